@@ -1,0 +1,80 @@
+"""The base class of backends."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy import linalg
+from scipy.optimize import nnls
+from sklearn.base import BaseEstimator
+
+from weaksup.mixing import normalize
+from weaksup.samples import Samples
+from weaksup.structure import guess_mixing
+from weaksup.typing import Floats
+from weaksup.vertices import find_vertices
+
+
+class Backend(BaseEstimator, ABC):
+    """An estimator of mixture proportions. A subclass needs only `estimate_nu`.
+
+    As in any scikit-learn estimator, `__init__` stores its parameters and does nothing else.
+    """
+
+    @abstractmethod
+    def estimate_nu(self, samples: Samples) -> Floats:
+        """Estimate the ν that attains κ*(F | H_1, ..., H_M) = Σν.
+
+        Parameters
+        ----------
+        samples : Samples
+            Sample 0 is the mixture F, and samples 1 to M are the components.
+
+        Returns
+        -------
+        nu : ndarray of shape (M,), nonnegative, with a sum of at most 1
+        """
+
+    def estimate_mixing(self, samples: Samples, known: Floats) -> Floats:
+        """Estimate Π from κ̂ calls. A backend that can fit it jointly may override this.
+
+        The core then puts the columns in order, and restores the known entries.
+
+        Parameters
+        ----------
+        samples : Samples
+            The model's samples.
+        known : ndarray of shape (n_samples, n_classes)
+            The known entries of Π, with NaN for the rest.
+
+        Returns
+        -------
+        mixing : ndarray of shape (n_samples, n_classes)
+        """
+        n_samples, n_classes = known.shape
+        is_pure = (known == 1).any(axis=1)
+        # One sample for each class is enough to find the vertices, and the purest do it best.
+        priority = guess_mixing(known).T * (1 + is_pure)
+        basis = np.sort(linalg.qr(priority, pivoting=True, mode="r")[1][:n_classes])
+        of_basis = np.eye(n_samples)[basis]
+        vertices = find_vertices(
+            lambda blends: checked_nu(self, samples.blend(blends @ of_basis)), is_pure[basis]
+        )
+        mixing = np.empty(known.shape)
+        mixing[basis] = np.linalg.pinv(vertices)
+        # Once the classes are known, the other samples need only their linear independence.
+        for other in np.setdiff1d(range(n_samples), basis):
+            means = samples.mean(samples.scores)
+            mixing[other] = nnls((vertices @ means[basis]).T, means[other])[0]
+        return normalize(np.maximum(mixing, 0))
+
+
+def checked_nu(backend: Backend, samples: Samples) -> Floats:
+    """Make one κ̂ call, and refuse an answer that cannot be a ν."""
+    nu = np.asarray(backend.estimate_nu(samples), dtype=float)
+    if nu.shape != (samples.n_samples - 1,) or not ((nu > -1e-6).all() and nu.sum() < 1 + 1e-6):
+        raise ValueError(
+            f"{type(backend).__name__}.estimate_nu must return {samples.n_samples - 1} nonnegative "
+            f"weights with a sum of at most 1, got {nu}."
+        )
+    nu = np.maximum(nu, 0)
+    return np.asarray(nu / max(nu.sum(), 1))

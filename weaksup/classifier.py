@@ -1,0 +1,172 @@
+"""The classifier that `MinmaxClassifier` and every reduction share."""
+
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from weaksup.backends import Backend
+from weaksup.containers import as_rows, match_columns
+from weaksup.criteria import (
+    Criterion,
+    CriterionLike,
+    check_criterion,
+    match_predicted_shares,
+    minimise_worst_risk,
+)
+from weaksup.decontamination import Decontamination, decontaminate_scored
+from weaksup.likelihood import calibrate, link_rows
+from weaksup.link import Link
+from weaksup.mixing import normalize
+from weaksup.model import ContaminationModel
+from weaksup.risks import class_weights, corrected_risks
+from weaksup.samples import Samples
+from weaksup.scoring import Scorer, Scoring
+from weaksup.typing import Features, Floats, Seed
+
+# A rule has one number per class, which this many cells of rows by classes determine well.
+_RULE_CELLS = 500_000
+_LEAST_RULE_ROWS = 20_000
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class _Rule:
+    """All that is needed to predict."""
+
+    scorer: Scorer
+    link: Link
+    #: The ratio of the class shares that predictions refer to, to those of the training rows.
+    shift: Floats
+    gains: Floats
+
+
+class BaseClassifier(ClassifierMixin, BaseEstimator):
+    """Decontaminates a model and learns its true classes. See `MinmaxClassifier`."""
+
+    def __init__(
+        self,
+        *,
+        criterion: CriterionLike = "minmax",
+        backend: str | Backend = "class_probability",
+        scorer: Any = None,
+        cv: Any = None,
+        confidence_level: float = 0.95,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.criterion = criterion
+        self.backend = backend
+        self.scorer = scorer
+        self.cv = cv
+        self.confidence_level = confidence_level
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def predict(self, X: Features) -> NDArray[Any]:
+        """Return the true class that the criterion prefers for each row."""
+        proba = self._training_proba(X)
+        return np.asarray(self.classes_[(proba @ self._rule.gains).argmax(axis=1)])
+
+    def predict_proba(self, X: Features) -> Floats:
+        """Return the calibrated probability of each true class, in the order of `classes_`.
+
+        It refers to the class shares of the unlabeled sample if there is one, and otherwise to
+        those of the training rows. The criterion does not change it.
+        """
+        return normalize(self._training_proba(X) * self._rule.shift)
+
+    def null_class(self, model: ContaminationModel) -> int:
+        """Return the index of the class whose error a bare Neyman-Pearson level bounds."""
+        return 0
+
+    def _training_proba(self, X: Features) -> Floats:
+        check_is_fitted(self)
+        X = as_rows(X)
+        if self._columns is not None:
+            X = match_columns(X, self._columns)
+        if len(getattr(X, "shape", ())) != 1 or self.scorer is not None:
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return self._rule.link(self._rule.scorer.predict(X))
+
+    def _fit_model(self, model: ContaminationModel) -> Self:
+        criterion = check_criterion(self.criterion, model.classes, self.null_class(model))
+        scoring = Scoring(
+            model,
+            scorer=self.scorer,
+            cv=self.cv,
+            n_jobs=self.n_jobs,
+            random_state=self.random_state,
+            verbose=self.verbose,
+        )
+        decontamination = decontaminate_scored(scoring, self.backend, self.confidence_level)
+        acted_on = decontamination
+        if decontamination.diagnostics.may_be_clean:
+            acted_on = _taken_as_clean(decontamination, Samples.from_scoring(scoring))
+        rule, risks = _learn(scoring, acted_on, criterion)
+
+        validate_data(self, model.X, skip_check_array=True)
+        self._columns = list(model.X.columns) if hasattr(model.X, "columns") else None
+        self._rule = rule
+        self.classes_ = model.classes
+        self.decontamination_ = decontamination
+        self.mixing_ = decontamination.mixing
+        self.posterior_ = acted_on.posterior
+        self.risks_ = risks
+        if model.unlabeled is not None:
+            self.unlabeled_shares_ = decontamination.mixing[model.unlabeled]
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags: Tags = super().__sklearn_tags__()
+        if self.scorer is None:
+            tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        elif isinstance(self.scorer, BaseEstimator):
+            tags.input_tags = get_tags(self.scorer).input_tags
+        return tags
+
+
+def _taken_as_clean(decontamination: Decontamination, samples: Samples) -> Decontamination:
+    identity = np.eye(samples.n_samples)
+    return attrs.evolve(
+        decontamination,
+        mixing=identity,
+        flip_rates=identity,
+        class_shares=normalize(samples.sizes),
+        posterior=identity[decontamination.sample],
+        link=calibrate(link_rows(samples), identity),
+    )
+
+
+def _learn(scoring: Scoring, found: Decontamination, criterion: Criterion) -> tuple[_Rule, Floats]:
+    """Return the rule and its corrected risks.
+
+    Both are chosen on the first scores. Scores refitted to the posteriors predict better, but have
+    seen each row's label through its neighbours' posteriors, and would understate the risks.
+    """
+    model, everything = scoring.model, Samples.from_scoring(scoring)
+    samples = everything.thin(max(_RULE_CELLS // len(model.classes), _LEAST_RULE_ROWS))
+    shift = np.ones(len(model.classes))
+    if model.unlabeled is not None:
+        shift = found.mixing[model.unlabeled] / np.maximum(found.class_shares, 1e-12)
+    proba, weights = found.link(samples.scores), class_weights(samples, found.mixing)
+    gains = criterion.gains(found.class_shares * samples.sizes.sum(), shift)
+    if criterion.levels is not None:
+        gains = minimise_worst_risk(proba, weights, gains, criterion.levels)
+    predicted = (proba @ gains).argmax(axis=1)
+    risks = corrected_risks(predicted, weights).clip(0, 1)
+
+    scorer = scoring.scorer.for_soft_targets()
+    if scorer is None:
+        return _Rule(scorer=scoring.scorer, link=found.link, shift=shift, gains=gains), risks
+    scores = scorer.fit_score(model.X, found.posterior, model.sample_weight, scoring.units)
+    link = calibrate(link_rows(everything), found.flip_rates, scores)
+    if criterion.levels is not None:
+        shares = normalize(np.bincount(predicted, samples.weight, len(gains)).astype(float))
+        gains = match_predicted_shares(link(scores[samples.rows]), samples.weight, gains, shares)
+    return _Rule(scorer=scorer, link=link, shift=shift, gains=gains), risks

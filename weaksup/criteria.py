@@ -1,0 +1,149 @@
+"""Decision rules: from class probabilities to the prediction that a criterion prefers.
+
+A rule is a matrix of gains, and predicts the class with the greatest `proba @ gains`.
+"""
+
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import Any, TypeAlias
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import logsumexp
+
+from weaksup.labels import quote
+from weaksup.options import check_choice, check_level
+from weaksup.structure import align
+from weaksup.typing import Floats, Indices
+
+CriterionLike: TypeAlias = str | float | Mapping[Any, float] | ArrayLike
+
+# Changes tried in a class's log weight: fine near the present value, and far-reaching.
+_OFFSETS = 0.05 * np.sinh(np.linspace(-7.5, 7.5, 301))
+# Moving one weight at a time would stall on max itself, where two classes tie. A smooth maximum
+# does not, and it never raises one class's error unless another gains. It sharpens by stages.
+_SOFTNESS = (0.05, 0.02, 0.01, 0.005, 0.003, 0.002, 0.002)
+# The price of a step. Without it the search would wander after noise in a gap between classes.
+_INERTIA = 1e-3
+# The price of exceeding a Neyman-Pearson level, against 1 for the other classes' error.
+_EXCESS_PRICE = 1e3
+# The risk of a class with fewer effective rows is mostly noise, which the rest must not pay for.
+_MEASURABLE_ROWS = 5
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Criterion:
+    """A checked criterion: costs, or each class's error level (NaN to minimise), or balance."""
+
+    costs: Floats | None = None
+    levels: Floats | None = None
+
+    def gains(self, sizes: Floats, shift: Floats) -> Floats:
+        """Return the rule if it follows from the probabilities alone, or else where to start.
+
+        The probabilities refer to classes of `sizes` rows. The costs will be paid where those
+        sizes are multiplied by `shift`.
+        """
+        if self.costs is not None:
+            return np.asarray(-shift[:, None] * self.costs)
+        return np.diag(1 / np.maximum(sizes, min(_MEASURABLE_ROWS, sizes.mean() / 10)))
+
+
+def check_criterion(criterion: CriterionLike, classes: NDArray[Any], null: int = 0) -> Criterion:
+    """Validate a criterion. A bare Neyman-Pearson level applies to the class at index `null`."""
+    levels = np.full(len(classes), np.nan)
+    if isinstance(criterion, str):
+        check_choice(criterion, "criterion", ["minmax", "accuracy", "balanced"])
+        return {
+            "minmax": Criterion(levels=levels),
+            "accuracy": Criterion(costs=-np.eye(len(classes))),
+            "balanced": Criterion(),
+        }[criterion]
+    if isinstance(criterion, Real):
+        criterion = {classes[null]: float(criterion)}
+    if isinstance(criterion, Mapping):
+        # Names are compared as text too, because the keys of a TOML table can be nothing else.
+        position = {key: k for k, name in enumerate(classes) for key in (str(name), name)}
+        for label, level in criterion.items():
+            if label not in position:
+                raise ValueError(f"criterion names {label!r}; the classes are {quote(classes)}.")
+            levels[position[label]] = check_level(level, "A Neyman-Pearson criterion")
+        if not np.isnan(levels).any():
+            raise ValueError("criterion must leave one class without a level, to be minimised.")
+        return Criterion(levels=levels)
+    costs = np.asarray(align(criterion, "criterion", classes, classes), dtype=float)
+    if costs.shape != (len(classes),) * 2 or not np.isfinite(costs).all():
+        raise ValueError(
+            "criterion must be a name, a Neyman-Pearson level, or finite costs[true, predicted] "
+            f"for the classes {quote(classes)}, got {criterion!r}."
+        )
+    return Criterion(costs=costs)
+
+
+def minimise_worst_risk(proba: Floats, weights: Floats, gains: Floats, levels: Floats) -> Floats:
+    """Tune diagonal gains for the least max R̂_ℓ, holding classes that have a level to it.
+
+    `weights` are the signed row weights of each class, from `risks.class_weights`.
+    """
+    size = 1 / np.maximum((weights**2).sum(axis=0), 1e-12)
+    bounded = ~np.isnan(levels)
+    tuned = bounded | (size >= _MEASURABLE_ROWS)
+    free = tuned & ~bounded if (tuned & ~bounded).any() else ~bounded
+    if (bounded | free).sum() < 2:
+        return gains
+
+    def loss(risks: Floats, index: int, softness: float) -> Floats:
+        worst = softness * logsumexp(np.maximum(risks[:, free], 0) / softness, axis=1)
+        excess = np.maximum(risks[:, bounded] - levels[bounded], 0).sum(axis=1)
+        return np.asarray(worst + _EXCESS_PRICE * excess)
+
+    return _descend(proba, weights, gains, np.flatnonzero(tuned), loss)
+
+
+def match_predicted_shares(proba: Floats, weight: Floats, gains: Floats, shares: Floats) -> Floats:
+    """Tune diagonal gains until each class is predicted for its share of the rows.
+
+    This carries a rule over to better probabilities without looking at any label.
+    """
+    weights = np.broadcast_to((weight / weight.sum())[:, None], proba.shape)
+
+    def loss(missed: Floats, index: int, softness: float) -> Floats:
+        return np.asarray(np.abs(1 - missed[:, index] - shares[index]) * len(shares))
+
+    return _descend(proba, weights, gains, np.arange(len(shares)), loss)
+
+
+def _descend(
+    proba: Floats,
+    weights: Floats,
+    gains: Floats,
+    tuned: Indices,
+    loss: Callable[[Floats, int, float], Floats],
+) -> Floats:
+    """Move the log gain of one class at a time to where the loss of the risks is least."""
+    log_gain = np.log(np.diag(gains))
+    logits = np.log(np.maximum(proba, 1e-300)) + log_gain
+    for softness in _SOFTNESS:
+        for index in tuned:
+            losses = loss(_risks_along(logits, weights, index), index, softness)
+            step = _OFFSETS[np.argmin(losses + _INERTIA * np.abs(_OFFSETS))]
+            log_gain[index] += step
+            logits[:, index] += step
+    return np.diag(np.exp(log_gain - log_gain.max()))
+
+
+def _risks_along(logits: Floats, weights: Floats, index: int) -> Floats:
+    """Return all classes' risks at each offset of one class's log gain."""
+    n_rows, n_classes = logits.shape
+    rows, own = np.arange(n_rows), logits[:, index].copy()
+    logits[:, index] = -np.inf
+    rival = logits.argmax(axis=1)
+    first_won = np.searchsorted(_OFFSETS, logits[rows, rival] - own, side="right")
+    logits[:, index] = own
+    n_cells = len(_OFFSETS) + 1
+    lost = np.bincount(first_won * n_classes + rival, weights[rows, rival], n_cells * n_classes)
+    lost = np.cumsum(lost.reshape(n_cells, n_classes), axis=0)
+    risks = 1 - (lost[-1] - lost[:-1])
+    risks[:, index] = 1 - np.cumsum(np.bincount(first_won, weights[:, index], n_cells))[:-1]
+    return np.asarray(risks)

@@ -1,0 +1,145 @@
+"""From a contamination model to Π̂ and the true class of each row."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import nnls
+
+from weaksup.backends import Backend
+from weaksup.diagnostics import Diagnostics, diagnose
+from weaksup.likelihood import calibrate, link_rows, posterior
+from weaksup.link import Link
+from weaksup.mixing import (
+    complete,
+    flip_rates_from_mixing,
+    mixing_from_flip_rates,
+    normalize,
+    nu_from_mixing,
+)
+from weaksup.model import ContaminationModel
+from weaksup.options import check_level
+from weaksup.registry import resolve_backend
+from weaksup.samples import Samples
+from weaksup.scoring import Scoring
+from weaksup.structure import match_classes
+from weaksup.typing import Floats, Indices, Seed
+
+# Beyond this, inverting Π̂ gives nothing but rounding error.
+_SINGULAR = 1e10
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Decontamination:
+    """The result of `decontaminate`.
+
+    Attributes
+    ----------
+    classes : ndarray of shape (n_classes,)
+    sample : ndarray of shape (n_rows,)
+        The sample of each row.
+    mixing : ndarray of shape (n_samples, n_classes)
+        Π̂, or P(class | sample). The known entries are exactly as given.
+    flip_rates : ndarray of shape (n_classes, n_samples)
+        P(sample | class). With one sample for each label, P(given label | true class).
+    class_shares : ndarray of shape (n_classes,)
+        The true classes' shares of all rows together.
+    posterior : ndarray of shape (n_rows, n_classes)
+        Each row's true class, given its features and its sample.
+    kappa : ndarray of shape (n_classes,), or None
+    nu : ndarray of shape (n_classes, n_classes), or None
+        The terms of equation (11) for Π̂, or None if it has no inverse.
+    diagnostics : Diagnostics
+    link : callable
+        Maps scores of the samples to P(class | features), at `class_shares`.
+    """
+
+    classes: NDArray[Any]
+    sample: Indices = attrs.field(repr=False)
+    mixing: Floats
+    flip_rates: Floats
+    class_shares: Floats
+    posterior: Floats = attrs.field(repr=False)
+    kappa: Floats | None = attrs.field(repr=False)
+    nu: Floats | None = attrs.field(repr=False)
+    diagnostics: Diagnostics
+    link: Link = attrs.field(repr=False)
+
+
+def decontaminate(
+    model: ContaminationModel,
+    *,
+    backend: str | Backend = "class_probability",
+    scorer: Any = None,
+    cv: Any = None,
+    confidence_level: float = 0.95,
+    n_jobs: int | None = None,
+    random_state: Seed = None,
+    verbose: bool = False,
+) -> Decontamination:
+    """Estimate the unknown entries of Π, and the true class of each row.
+
+    The classes must be jointly irreducible: each has a region where it is almost alone.
+
+    Parameters
+    ----------
+    model : ContaminationModel
+    backend, scorer, cv, confidence_level, n_jobs, random_state, verbose
+        As for `MinmaxClassifier`.
+
+    Examples
+    --------
+    >>> from weaksup.datasets import make_contaminated
+    >>> samples = make_contaminated([[0.9, 0.1], [0.3, 0.7]], random_state=0)
+    >>> decontaminate(ContaminationModel.from_samples(samples), random_state=0).mixing.round(1)
+    array([[0.9, 0.1],
+           [0.3, 0.7]])
+    """
+    scoring = Scoring(
+        model, scorer=scorer, cv=cv, n_jobs=n_jobs, random_state=random_state, verbose=verbose
+    )
+    return decontaminate_scored(scoring, backend, confidence_level)
+
+
+def decontaminate_scored(
+    scoring: Scoring, backend: str | Backend, confidence_level: float
+) -> Decontamination:
+    """Decontaminate a model whose scoring pass the caller wants to keep."""
+    backend = resolve_backend(backend)
+    check_level(confidence_level, "confidence_level")
+    model, samples = scoring.model, Samples.from_scoring(scoring)
+    mixing, flip_rates, class_shares = _estimate(model, samples, backend)
+    diagnostics = diagnose(model, samples, mixing, confidence_level)
+    link = calibrate(link_rows(samples), flip_rates)
+    kappa = nu = None
+    if len(mixing) == len(mixing.T) and diagnostics.condition_number < _SINGULAR:
+        kappa, nu = nu_from_mixing(mixing)
+    return Decontamination(
+        classes=model.classes,
+        sample=model.sample,
+        mixing=mixing,
+        flip_rates=flip_rates,
+        class_shares=class_shares,
+        posterior=posterior(link(scoring.scores), model.sample, flip_rates),
+        kappa=kappa,
+        nu=nu,
+        diagnostics=diagnostics,
+        link=link,
+    )
+
+
+def _estimate(
+    model: ContaminationModel, samples: Samples, backend: Backend
+) -> tuple[Floats, Floats, Floats]:
+    """Return Π̂, the flip rates and the class shares, with the known entries in place."""
+    mixing, known_rates, shares = model.mixing, model.flip_rates, normalize(samples.sizes)
+    if np.isnan(mixing if known_rates is None else known_rates).any():
+        estimate = backend.estimate_mixing(samples, mixing)
+        mixing = complete(mixing, estimate[:, match_classes(estimate, mixing)])
+    if known_rates is None:
+        return mixing, flip_rates_from_mixing(mixing, shares), shares @ mixing
+    flip_rates = complete(known_rates, np.nan_to_num(mixing.T) * shares)
+    # The floor keeps a class in the model though chance has left it no share.
+    class_shares = normalize(np.maximum(nnls(flip_rates.T, shares)[0], 1e-12))
+    return mixing_from_flip_rates(flip_rates, class_shares), flip_rates, class_shares

@@ -1,0 +1,93 @@
+"""Whether an estimate of Π can be trusted."""
+
+import warnings
+
+import attrs
+import numpy as np
+
+from weaksup.evidence import p_value_of_no_difference, p_value_of_no_noise
+from weaksup.mixing import is_recoverable
+from weaksup.model import ContaminationModel
+from weaksup.samples import Samples
+from weaksup.typing import Floats
+
+# The tests are sharp long before this many rows, and sort the rows once for each label.
+_TESTED_ROWS = 100_000
+# An unsupported estimate of less noise than this misleads nobody, so it draws no warning.
+_MATERIAL_NOISE = 0.05
+# Sampling error alone puts small positive entries in the inverse of a recoverable matrix.
+_RECOVERABLE_WITHIN = 0.01
+
+
+class IdentificationWarning(UserWarning):
+    """The data cannot answer the question that was asked of them."""
+
+
+@attrs.frozen(kw_only=True)
+class Diagnostics:
+    """What the data say about an estimate of Π.
+
+    Attributes
+    ----------
+    distinguishable : bool
+        Whether the scores tell the samples apart at all.
+    noise_p_value : float or None
+        An approximate p-value of "every sample is pure, and the classes only overlap". None if
+        that is not in question: the known entries settle it, or a sample is unlabeled.
+    may_be_clean : bool
+        Whether that p-value is too large to reject it. Nothing is then flagged or corrected.
+    recoverable : bool
+        Whether Π̂ is square and recoverable (Lemma 2), up to 0.01.
+    condition_number : float
+        Of Π̂: about the factor by which decontamination magnifies sampling error.
+    """
+
+    distinguishable: bool
+    noise_p_value: float | None
+    may_be_clean: bool
+    recoverable: bool
+    condition_number: float
+
+    @property
+    def identified(self) -> bool:
+        """Whether the data support the estimate, as against overlap or no difference at all."""
+        return self.distinguishable and not self.may_be_clean
+
+
+def diagnose(
+    model: ContaminationModel, samples: Samples, mixing: Floats, confidence_level: float
+) -> Diagnostics:
+    """Put an estimate to the tests, and warn if it would mislead."""
+    samples, level = samples.thin(_TESTED_ROWS), 1 - confidence_level
+    is_square = len(mixing) == len(mixing.T)
+    p_value = None
+    if is_square and model.unlabeled is None and _allows_purity(model):
+        p_value = p_value_of_no_noise(samples, mixing)
+    diagnostics = Diagnostics(
+        distinguishable=p_value_of_no_difference(samples) < level,
+        noise_p_value=p_value,
+        may_be_clean=p_value is not None and p_value >= level,
+        recoverable=is_square and is_recoverable(mixing, tolerance=_RECOVERABLE_WITHIN),
+        condition_number=float(np.linalg.cond(mixing)),
+    )
+    if not diagnostics.distinguishable:
+        message = (
+            "The scores do not tell the samples apart, so their classes are not identified. "
+            "More rows, more telling features or another scorer may help."
+        )
+    elif diagnostics.may_be_clean and np.diag(mixing).min() < 1 - _MATERIAL_NOISE:
+        message = (
+            f"The estimated noise is not identified: overlapping classes with clean labels fit "
+            f"as well (p = {p_value:.2f}). Rows are ranked, but none is flagged or corrected. If "
+            "you know the rates, pass them as flip_rates."
+        )
+    else:
+        return diagnostics
+    warnings.warn(message, IdentificationWarning, stacklevel=2)
+    return diagnostics
+
+
+def _allows_purity(model: ContaminationModel) -> bool:
+    known = model.mixing if model.flip_rates is None else model.flip_rates
+    unknown = np.isnan(known)
+    return bool(unknown.any() and (unknown | (known == np.eye(len(known)))).all())

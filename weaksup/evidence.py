@@ -1,0 +1,104 @@
+"""Evidence that labels are wrong, rather than that their classes overlap.
+
+Rank the rows by their score for a label. Where classes only overlap, the label keeps getting more
+frequent towards the top, and rarer towards the bottom. Where labels are flipped, its frequency
+levels off at both ends. Ranks are used because any calibrated score fits the labels equally well
+under either story.
+"""
+
+import numpy as np
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import chdtrc, ndtr
+
+from weaksup.samples import Samples
+from weaksup.typing import Floats
+
+# Bins of ranks, which are narrow at both ends.
+_EDGES = np.concatenate([[0], ndtr(np.linspace(-3, 3, 49)), [1]])
+_STEPS = np.linspace(-5, 5, 101)
+_MAX_SEPARATION = 12.0
+# Neighbours score each other, which doubles the variance of a rank statistic, and a scorer's
+# errors are not quite normal. On clean Gaussians, this factor brings the tests to their level.
+_OVERDISPERSION = 3.0
+_MOST_TESTED = 10
+
+
+def p_value_of_no_difference(samples: Samples) -> float:
+    """Test, approximately, that all samples come from one distribution."""
+    tested = _choose(samples, samples.sizes)
+    z = max(_separation_z(samples, index) for index in tested)
+    return min(len(tested) * float(ndtr(-z / np.sqrt(_OVERDISPERSION))), 1.0)
+
+
+def p_value_of_no_noise(samples: Samples, mixing: Floats) -> float:
+    """Test, approximately, that every sample is pure. `mixing` says where to look."""
+    tested = _choose(samples, samples.sizes * (1 - np.diag(mixing)))
+    ratios = np.sort([_levelling_off(samples, index) for index in tested]) / _OVERDISPERSION
+    if len(tested) == 1:
+        return float(chdtrc(2, ratios[0]))
+    # Noise may be spread over all labels, or confined to one.
+    spread, confined = chdtrc(2 * len(ratios), ratios.sum()), len(ratios) * chdtrc(2, ratios[-1])
+    return min(2 * float(min(spread, confined)), 1.0)
+
+
+def _choose(samples: Samples, priority: Floats) -> list[int]:
+    # With two samples, the second's ranks only mirror the first's.
+    return [0] if samples.n_samples == 2 else np.argsort(-priority)[:_MOST_TESTED].tolist()
+
+
+def _separation_z(samples: Samples, index: int) -> float:
+    """Return by how many standard errors a sample's own score ranks its rows above the rest."""
+    inside, outside = _counts_by_rank(samples, index)
+    n, m = inside.sum(), outside.sum()
+    area = inside @ (np.cumsum(outside) - outside / 2) / (n * m)
+    return float((area - 0.5) * np.sqrt(12 * n * m / (n + m + 1)))
+
+
+def _levelling_off(samples: Samples, index: int) -> float:
+    """Return twice the log likelihood ratio of flips against overlap alone, for one sample.
+
+    Under both, the class and the rest are two normal distributions on some monotone scale.
+    """
+    inside, outside = _counts_by_rank(samples, index)
+    total = inside + outside
+    ranks, share = np.append(0, np.cumsum(total)) / total.sum(), inside.sum() / total.sum()
+
+    def deviance(separation: float, intruders: float = 0, strays: float = 0) -> float:
+        # The class's share of this sample is 1 − intruders, and of the other rows it is strays.
+        class_share = np.clip(share * (1 - intruders) + (1 - share) * strays, 1e-9, 1 - 1e-9)
+        cuts = np.sort(np.concatenate([_STEPS, _STEPS + separation, [-np.inf, np.inf]]))
+        members, rest = ndtr(cuts - separation), ndtr(cuts)
+        pooled = class_share * members + (1 - class_share) * rest
+        below = np.interp(ranks, pooled, (1 - intruders) * members + intruders * rest)
+        frequency = share * np.diff(below) / np.maximum(np.diff(ranks), 1e-300)
+        frequency = frequency.clip(1e-6, 1 - 1e-6)
+        return float(-2 * (inside @ np.log(frequency) + outside @ np.log1p(-frequency)))
+
+    clean = minimize_scalar(deviance, bounds=(0, _MAX_SEPARATION), options={"xatol": 0.01})
+    flipped = min(
+        minimize(
+            lambda point: deviance(point[0], point[1] ** 2, point[2] ** 2),
+            [
+                min(clean.x + step, _MAX_SEPARATION),
+                root,
+                root * np.sqrt(min(share / (1 - share), 1)),
+            ],
+            method="Nelder-Mead",
+            bounds=[(0, _MAX_SEPARATION), (0, 1), (0, 1)],
+            options={"xatol": 0.02, "fatol": 0.1},
+        ).fun
+        for step, root in ((0.5, 0.2), (2.0, 0.5))
+    )
+    return max(float(clean.fun - flipped), 0.0)
+
+
+def _counts_by_rank(samples: Samples, index: int) -> tuple[Floats, Floats]:
+    """Count a sample's rows, and the others, in bins of its score. Equal scores share a bin."""
+    _, value = np.unique(samples.scores[:, index], return_inverse=True)
+    weight = np.bincount(value, samples.weight)
+    cell = np.searchsorted(_EDGES, (np.cumsum(weight) - weight / 2) / weight.sum())[value]
+    own = samples.sample == index
+    inside, outside = (
+        np.bincount(cell, samples.weight * rows, len(_EDGES)) for rows in (own, ~own)
+    )
+    return inside.astype(float), outside.astype(float)

@@ -1,0 +1,44 @@
+"""Level sets of the scores, on which κ* = inf F(C) / H(C) is nearly attained."""
+
+import numpy as np
+from scipy.special import betaincinv
+
+from weaksup.samples import Samples
+from weaksup.typing import Floats
+
+
+def likeness(samples: Samples, nu: Floats) -> Floats:
+    """Rank rows by how much likelier the blend ν of components makes them than the mixture."""
+    densities = samples.scores / samples.sizes
+    blend = densities[:, 1:] @ nu / max(nu.sum(), 1e-300)
+    # Noise takes scores below 0, where a ratio would lose their order.
+    return np.asarray((blend - densities[:, 0]) / (np.abs(blend) + np.abs(densities).mean(axis=1)))
+
+
+def level_set_masses(samples: Samples, statistic: Floats, thresholds: Floats) -> Floats:
+    """Return each sample's share of rows with `statistic` ≥ each of the ascending thresholds."""
+    cell = np.searchsorted(thresholds, statistic, side="right")
+    n_cells = len(thresholds) + 1
+    counts = np.bincount(
+        samples.sample * n_cells + cell, samples.weight, samples.n_samples * n_cells
+    )
+    above = np.cumsum(counts.reshape(-1, n_cells)[:, :0:-1], axis=1)[:, ::-1]
+    return np.minimum(above / samples.sizes[:, None], 1)
+
+
+def blend_quantiles(samples: Samples, statistic: Floats, nu: Floats, masses: Floats) -> Floats:
+    """Return the ascending thresholds above which the blend ν has the given descending masses."""
+    weight = (np.append(0, nu + 1e-12) / samples.sizes)[samples.sample] * samples.weight
+    return np.asarray(np.quantile(statistic, 1 - masses, weights=weight, method="inverted_cdf"))
+
+
+def binomial_upper(mass: Floats, size: Floats | float, delta: float) -> Floats:
+    """Return Clopper and Pearson's upper bound on a probability, wrong with chance ≤ δ."""
+    misses = (1 - mass) * size
+    bound = betaincinv(mass * size + 1, np.maximum(misses, 1e-9), 1 - delta)
+    return np.where(misses > 1e-9, bound, 1.0)
+
+
+def binomial_lower(mass: Floats, size: Floats | float, delta: float) -> Floats:
+    """Return Clopper and Pearson's lower bound on a probability, wrong with chance ≤ δ."""
+    return 1 - binomial_upper(1 - mass, size, delta)

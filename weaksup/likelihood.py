@@ -1,0 +1,115 @@
+"""The structured likelihood Σ_i log Σ_ℓ q_ℓ(x_i) T[ℓ, sample_i], where T is the flip rates."""
+
+import attrs
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+
+from weaksup.link import Link, evaluate
+from weaksup.mixing import normalize
+from weaksup.samples import Samples
+from weaksup.typing import Floats, Indices
+
+# The link has three numbers per class, so a subsample determines it.
+_LINK_CELLS = 400_000
+_LEAST_LINK_ROWS = 10_000
+# No label counts as more than this surprising, so that a stray row cannot bend the link.
+_LEAST_LIKELIHOOD = 1e-9
+
+
+def link_rows(samples: Samples) -> Samples:
+    """Return the subsample to which a link is fitted."""
+    return samples.thin(max(_LINK_CELLS // samples.n_samples, _LEAST_LINK_ROWS))
+
+
+def calibrate(samples: Samples, flip_rates: Floats, class_scores: Floats | None = None) -> Link:
+    """Fit the link at given flip rates, to the samples' scores or to scores of the classes."""
+    if class_scores is None:
+        scores, link = samples.scores, Link.start(samples.scores, samples.weight, flip_rates)
+    else:
+        scores = class_scores[samples.rows]
+        link = Link.start(scores, samples.weight, np.eye(len(flip_rates)))
+    return _maximise(link, scores, samples, flip_rates, None)[0]
+
+
+def fit_jointly(samples: Samples, flip_rates: Floats, anchors: Floats) -> tuple[Link, Floats]:
+    """Fit the link and the flip rates together, from a start whose zeros stay zero.
+
+    `anchors`, of shape (n_classes, n_rows), is a prior: each row also counts as that many rows
+    that are known to be of each class.
+    """
+    link = Link.start(samples.scores, samples.weight, flip_rates)
+    return _maximise(link, samples.scores, samples, flip_rates, anchors)
+
+
+def posterior(proba: Floats, sample: Indices, flip_rates: Floats) -> Floats:
+    """Return P(class | features, sample) from P(class | features)."""
+    joint = flip_rates.T[sample]
+    joint *= proba
+    joint /= joint.sum(axis=1, keepdims=True)
+    return joint
+
+
+def log_likelihood(proba: Floats, samples: Samples, flip_rates: Floats) -> float:
+    each = np.einsum("nl,nl->n", proba, flip_rates.T[samples.sample])
+    return float(samples.weight @ np.log(each + _LEAST_LIKELIHOOD))
+
+
+def _maximise(
+    link: Link, scores: Floats, samples: Samples, flip_rates: Floats, anchors: Floats | None
+) -> tuple[Link, Floats]:
+    """Maximise over the link by L-BFGS, and over the flip rates too if there are anchors."""
+    terms, weight, n_classes = link.terms(scores), samples.weight, len(flip_rates)
+    indicator = sparse.csr_array((weight, (samples.sample, np.arange(len(weight)))))
+    anchored = np.nonzero(np.empty(0) if anchors is None else anchors)
+    given = flip_rates[:, samples.sample]
+    # The search runs in units of roughly one standard error, and on the square roots of the
+    # rates, in which a multinomial likelihood is equally curved everywhere.
+    proba = evaluate(link.coefficients, terms)
+    root_size = np.sqrt(proba @ weight + 1)
+    link_unit, rate_unit = 0.3 * root_size, 2 * root_size[:, None]
+    # Centring the terms decouples the slopes from the intercepts.
+    doubt = proba * (1 - proba) * weight
+    centre = np.einsum("ln,tln->tl", doubt, terms) / (doubt.sum(axis=1) + 1e-12)
+    terms -= centre[:, :, None]
+
+    def unpack(point: Floats) -> tuple[Floats, Floats]:
+        roots = point[3 * n_classes :].reshape(n_classes, -1)
+        return point[: 3 * n_classes].reshape(3, -1) / link_unit, roots
+
+    def loss(point: Floats) -> tuple[float, Floats]:
+        coefficients, roots = unpack(point)
+        proba = evaluate(coefficients, terms)
+        rates = normalize(roots**2) if anchors is not None else flip_rates
+        joint = proba * (rates[:, samples.sample] if anchors is not None else given)
+        likelihood = joint.sum(axis=0) + _LEAST_LIKELIHOOD
+        # A unit normal prior ties each class's slopes to the mean, for classes with few rows.
+        apart = coefficients[:2] - coefficients[:2].mean(axis=1, keepdims=True)
+        value = weight @ np.log(likelihood) - (apart**2).sum() / 2
+
+        by_logit = joint * (weight / likelihood)
+        by_root = np.empty(0)
+        if anchors is not None:
+            value += anchors[anchored] @ np.log(proba[anchored])
+            by_logit += anchors
+            by_rate = (indicator @ (proba / likelihood).T).T
+            by_rate -= (by_rate * rates).sum(axis=1, keepdims=True)
+            by_root = 2 * roots * by_rate / (roots**2).sum(axis=1, keepdims=True)
+        by_logit -= proba * by_logit.sum(axis=0)
+        by_slope = np.einsum("ln,tln->tl", by_logit, terms) - apart
+        by_link = np.vstack([by_slope, by_logit.sum(axis=1)]) / link_unit
+        return -float(value), -np.append(by_link, by_root)
+
+    coefficients = link.coefficients.copy()
+    coefficients[2] += (coefficients[:2] * centre).sum(axis=0)
+    roots = np.sqrt(flip_rates) * rate_unit if anchors is not None else np.empty(0)
+    start = np.append(coefficients * link_unit, roots)
+    # A higher score never makes a class less likely. Leaving a row out lowers its own label's
+    # score, and a negative slope could read the label from that.
+    bounds = [(0, None) if k < 2 * n_classes else (None, None) for k in range(len(start))]
+    options = {"ftol": 1e-7, "maxiter": 200}
+    result = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    coefficients, roots = unpack(result.x)
+    coefficients[2] -= (coefficients[:2] * centre).sum(axis=0)
+    link = attrs.evolve(link, coefficients=coefficients)
+    return link, normalize(roots**2) if anchors is not None else flip_rates

@@ -1,0 +1,185 @@
+"""The contamination model P̃ = ΠP, to which every problem is reduced."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from weaksup.containers import as_array, as_rows, count_rows, is_missing, stack_rows
+from weaksup.labels import quote
+from weaksup.structure import check_identifiable, check_known
+from weaksup.typing import Features, Floats, Indices
+
+
+@attrs.frozen(eq=False, kw_only=True, init=False)
+class ContaminationModel:
+    """Observed samples, and what is known of how they mix the true classes.
+
+    Parameters
+    ----------
+    X : array-like, sparse matrix, data frame or list, of n_rows rows
+        The rows of all samples. Only the scorer, and a backend that reads features, look inside.
+    sample : array-like of int, of shape (n_rows,)
+        The sample that each row belongs to, from 0 to n_samples - 1.
+    mixing : array-like of shape (n_samples, n_classes), optional
+        P(class | sample), with NaN where unknown. By default there is one class for each sample
+        and all is unknown. Where the known entries leave a choice, class ℓ is the one that
+        dominates sample ℓ.
+    flip_rates : array-like of shape (n_classes, n_samples), optional
+        P(sample | class), with NaN where unknown, in place of `mixing`.
+    classes, sample_names : array-like, optional
+        Names for predictions and messages. The default is 0, 1, ...
+    unlabeled : int, optional
+        The sample to whose class shares predictions refer. The default is all rows together.
+    sample_weight : array-like of shape (n_rows,), optional
+        How many times each row counts.
+    groups : array-like of shape (n_rows,), optional
+        Rows of one group are held out together when they are scored.
+
+    Examples
+    --------
+    >>> positives, unlabeled = [[0.1], [0.3]], [[0.2], [4.0], [5.0]]
+    >>> nan = float("nan")
+    >>> model = ContaminationModel.from_samples([positives, unlabeled], mixing=[[1, 0], [nan, nan]])
+    >>> model.sample
+    array([0, 0, 1, 1, 1])
+    """
+
+    X: Features = attrs.field(repr=False)
+    sample: Indices = attrs.field(repr=False)
+    mixing: Floats
+    flip_rates: Floats | None
+    classes: NDArray[Any]
+    sample_names: NDArray[Any]
+    unlabeled: int | None
+    sample_weight: Floats = attrs.field(repr=False)
+    groups: NDArray[Any] | None = attrs.field(repr=False)
+
+    def __init__(
+        self,
+        *,
+        X: Features,
+        sample: ArrayLike,
+        mixing: ArrayLike | None = None,
+        flip_rates: ArrayLike | None = None,
+        classes: ArrayLike | None = None,
+        sample_names: ArrayLike | None = None,
+        unlabeled: int | None = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> None:
+        X = as_rows(X)
+        n_rows = count_rows(X)
+        sample = _per_row(sample, "y (the sample of each row)", n_rows)
+        if not n_rows:
+            raise ValueError("X has no rows.")
+        if sample.dtype.kind not in "biu" or sample.min() < 0:
+            raise ValueError("sample must hold each row's sample as an integer: 0, 1, ...")
+        sample = sample.astype(np.intp)
+        sample_names = _names(sample_names, int(sample.max()) + 1, "sample_names")
+        sample_weight = _check_weights(sample_weight, n_rows)
+        _check_sizes(np.bincount(sample, sample_weight, len(sample_names)), sample_names)
+        if unlabeled is not None and unlabeled not in range(len(sample_names)):
+            raise ValueError(f"unlabeled must be the index of a sample, got {unlabeled!r}.")
+
+        if flip_rates is None:
+            if mixing is None:
+                mixing = np.full((len(sample_names),) * 2, np.nan)
+            classes = _classes(classes, np.shape(mixing)[-1:])
+            mixing = check_known(mixing, "mixing", sample_names, classes)
+        elif mixing is None:
+            classes = _classes(classes, np.shape(flip_rates)[:1])
+            flip_rates = check_known(flip_rates, "flip_rates", classes, sample_names)
+            mixing = _shared_zeros(flip_rates, sample_names, classes)
+        else:
+            raise ValueError("Give what is known as mixing or as flip_rates, not both.")
+        check_identifiable(mixing, flip_rates, classes)
+
+        self.__attrs_init__(  # type: ignore[attr-defined]
+            X=X,
+            sample=sample,
+            mixing=mixing,
+            flip_rates=flip_rates,
+            classes=classes,
+            sample_names=sample_names,
+            unlabeled=unlabeled,
+            sample_weight=sample_weight,
+            groups=None if groups is None else _per_row(groups, "groups", n_rows),
+        )
+
+    @classmethod
+    def from_samples(cls, samples: Sequence[Features], **known: Any) -> Self:
+        """Build a model from one array, frame or list per sample, and the class's keywords."""
+        parts = [as_rows(part, f"Sample {index}") for index, part in enumerate(samples)]
+        sizes = np.array([count_rows(part) for part in parts], dtype=int)
+        _check_sizes(sizes, _names(known.get("sample_names"), len(parts), "sample_names"))
+        return cls(X=stack_rows(parts), sample=np.repeat(np.arange(len(parts)), sizes), **known)
+
+    def with_rows(self, *, sample_weight: ArrayLike | None, groups: ArrayLike | None) -> Self:
+        """Return the same model with weights and groups for its rows, where they are given."""
+        given = {"sample_weight": sample_weight, "groups": groups}
+        changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
+        if not changes:
+            return self
+        return attrs.evolve(
+            self, **changes, mixing=self.mixing if self.flip_rates is None else None
+        )
+
+
+def _per_row(values: ArrayLike, name: str, n_rows: int) -> NDArray[Any]:
+    array = as_array(values) if not np.isscalar(values) else np.asarray(values)
+    if array.shape != (n_rows,):
+        raise ValueError(f"X has {n_rows} rows, but {name} has shape {array.shape}.")
+    if is_missing(array).any():
+        raise ValueError(f"{name} has a missing value in row {is_missing(array).argmax()}.")
+    return array
+
+
+def _check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weights = _per_row(sample_weight, "sample_weight", n_rows).astype(float)
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError("sample_weight must be finite and not negative.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row.")
+    return weights
+
+
+def _check_sizes(sizes: NDArray[Any], names: NDArray[Any]) -> None:
+    if len(sizes) < 2:
+        raise ValueError(
+            f"All rows have one class or sample ({quote(names)}), but at least two are needed."
+        )
+    if not sizes.all():
+        raise ValueError(
+            f"The class or sample {quote(names[sizes == 0])} has no rows, or none with any weight."
+        )
+
+
+def _names(names: ArrayLike | None, count: int, argument: str) -> NDArray[Any]:
+    if names is None:
+        return np.arange(count)
+    array = as_array(names)
+    if array.ndim != 1 or len(array) < count or len(set(array.tolist())) < len(array):
+        raise ValueError(f"{argument} must be {count} distinct names, got {names!r}.")
+    return array
+
+
+def _classes(classes: ArrayLike | None, shape: tuple[int, ...]) -> NDArray[Any]:
+    names = _names(classes, shape[0] if classes is None and shape else 0, "classes")
+    if len(names) < 2:
+        raise ValueError(f"A model needs at least two classes, got {len(names)}.")
+    return names
+
+
+def _shared_zeros(flip_rates: Floats, samples: NDArray[Any], classes: NDArray[Any]) -> Floats:
+    """Return what flip rates say of Π before the class shares are known: where it is zero."""
+    unreachable = (flip_rates == 0).all(axis=0)
+    if unreachable.any():
+        raise ValueError(
+            f"By flip_rates no class is ever labelled {quote(samples[unreachable])}, yet rows are."
+        )
+    return check_known(np.where(flip_rates.T == 0, 0, np.nan), "mixing", samples, classes)

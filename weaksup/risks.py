@@ -1,0 +1,22 @@
+"""Errors on the true classes, from contaminated samples (Blanchard and Scott 2014, section 4.3)."""
+
+import numpy as np
+
+from weaksup.samples import Samples
+from weaksup.typing import Floats, Indices
+
+
+def class_weights(samples: Samples, mixing: Floats) -> Floats:
+    """Return signed row weights, of shape (n_rows, n_classes), that make up each true class.
+
+    They solve P̃ = ΠP, by weighted least squares if there are more samples than classes.
+    """
+    root = np.sqrt(samples.sizes)
+    unmixing = np.linalg.pinv(root[:, None] * mixing, rtol=1e-6) / root
+    return np.asarray(unmixing.T[samples.sample] * samples.weight[:, None])
+
+
+def corrected_risks(predicted: Indices, weights: Floats) -> Floats:
+    """Return R̂_ℓ for each class. Sampling error can take it outside [0, 1]."""
+    right = weights[np.arange(len(predicted)), predicted]
+    return 1 - np.bincount(predicted, right, weights.shape[1])

@@ -1,0 +1,121 @@
+"""What a backend reads: weighted rows of several samples, with their features and scores."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from weaksup.containers import take_rows
+from weaksup.scoring import Scoring
+from weaksup.typing import Features, Floats, Indices
+
+
+@attrs.frozen(eq=False, kw_only=True, repr=False)
+class Samples:
+    """Weighted rows, each in one sample. Nothing is scored until `scores` is read.
+
+    Attributes
+    ----------
+    sample : ndarray of shape (n_rows,)
+        The sample of each row. In a κ̂ call, 0 is the mixture and the rest are the components.
+    weight : ndarray of shape (n_rows,)
+        Positive weights. Those of a sample sum to its effective size.
+    rows : ndarray of shape (n_rows,)
+        Each row's position in the model. A row can be in two samples at once, since the core
+        also asks about blends of the model's samples.
+    """
+
+    sample: Indices
+    weight: Floats
+    rows: Indices
+    _scoring: Scoring
+    # The weight with which a row of each of the model's samples enters each of these.
+    _transfer: Floats
+
+    @classmethod
+    def from_scoring(cls, scoring: Scoring) -> Self:
+        """Return the samples of the scoring's model."""
+        model = scoring.model
+        rows = np.flatnonzero(model.sample_weight)
+        return cls(
+            sample=model.sample[rows],
+            weight=model.sample_weight[rows],
+            rows=rows,
+            scoring=scoring,
+            transfer=np.eye(len(model.sample_names)),
+        )
+
+    @property
+    def n_samples(self) -> int:
+        return int(self._transfer.shape[1])
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The effective number of rows in each sample."""
+        return np.bincount(self.sample, self.weight, self.n_samples).astype(float)
+
+    @cached_property
+    def scores(self) -> Floats:
+        """Out-of-sample estimates of P(sample | row), of shape (n_rows, n_samples).
+
+        They sum to 1 in each row, but noise may take them a little outside [0, 1].
+        """
+        scores = self._scoring.scores
+        if len(scores) == len(self.rows) and np.array_equal(self._transfer, np.eye(len(scores.T))):
+            return scores
+        scores = np.maximum(scores[self.rows], 1e-9) @ self._transfer
+        return np.asarray(scores / scores.sum(axis=1, keepdims=True))
+
+    @property
+    def X(self) -> Features:
+        """The rows' features, in the user's container."""
+        return take_rows(self._scoring.model.X, self.rows)
+
+    @property
+    def units(self) -> Indices:
+        """A random number for each row, shared by rows that must be held out together."""
+        return self._scoring.units[self.rows]
+
+    @property
+    def seed(self) -> int:
+        """The seed for anything random, which follows the user's `random_state`."""
+        return self._scoring.seed
+
+    def mean(self, values: NDArray[Any]) -> Floats:
+        """Return the mean of per-row values in each sample, of shape (n_samples, ...).
+
+        The mean of a set's indicator is that set's empirical probability.
+        """
+        share = self.weight / self.sizes[self.sample]
+        entries = (share, (self.sample, np.arange(len(share))))
+        return np.asarray(sparse.csr_array(entries, (self.n_samples, len(share))) @ values)
+
+    def blend(self, blends: Floats) -> Self:
+        """Return new samples: each row of `blends` gives one's shares of the present samples."""
+        per_row = blends / self.sizes
+        transfer = (per_row / (per_row * blends).sum(axis=1, keepdims=True)).T
+        sample, position = np.nonzero((transfer.T > 0)[:, self.sample])
+        return attrs.evolve(
+            self,
+            sample=sample,
+            weight=self.weight[position] * transfer[self.sample[position], sample],
+            rows=self.rows[position],
+            transfer=self._transfer @ transfer,
+        )
+
+    def thin(self, limit: int) -> Self:
+        """Return about `limit` random rows, sparing small samples, with the sizes unchanged."""
+        counts = np.bincount(self.sample)
+        if counts.sum() <= limit:
+            return self
+        quota = np.maximum(limit * counts / counts.sum(), limit / self.n_samples / 2)
+        chance = (self.units + 0.5) / (self.units.max() + 1)
+        first = np.ones(self.n_samples)
+        np.minimum.at(first, self.sample, chance)
+        kept = chance <= np.maximum(quota / counts, first)[self.sample]
+        sample, weight = self.sample[kept], self.weight[kept]
+        weight = weight * (self.sizes / np.bincount(sample, weight))[sample]
+        return attrs.evolve(self, sample=sample, weight=weight, rows=self.rows[kept])

@@ -1,0 +1,100 @@
+"""The one scoring pass over a model, shared by everything after it."""
+
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import check_cv
+from sklearn.utils import check_random_state
+
+from weaksup.model import ContaminationModel
+from weaksup.parallel import Jobs
+from weaksup.scoring.base import Scorer
+from weaksup.scoring.cross_fitted import CrossFittedScorer, Splits
+from weaksup.scoring.default import DefaultScorer
+from weaksup.scoring.stored import StoredScorer
+from weaksup.scoring.units import deal_folds, find_units
+from weaksup.typing import Floats, Indices, Seed
+
+_N_FOLDS = 5
+
+
+class Scoring:
+    """Out-of-sample estimates of P(sample | row), computed when they are first read."""
+
+    def __init__(
+        self,
+        model: ContaminationModel,
+        *,
+        scorer: Any = None,
+        cv: Any = None,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.model = model
+        self.is_precomputed = isinstance(scorer, str) and scorer == "precomputed"
+        # None must not draw from NumPy's global generator, which belongs to the user.
+        state = np.random.RandomState() if random_state is None else random_state
+        self.seed = int(check_random_state(state).randint(2**31 - 2))
+        jobs = Jobs(n_jobs=n_jobs, verbose=verbose)
+        self.scorer: Scorer
+        if self.is_precomputed:
+            self.scorer = StoredScorer(model.sample_names)
+        elif scorer is None:
+            self.scorer = DefaultScorer(self.seed, jobs)
+            if cv is not None:
+                self.units = self._fold_of_each_row(self._split(cv))
+        elif hasattr(scorer, "predict_proba") or hasattr(scorer, "decision_function"):
+            splits = self._split(_N_FOLDS if cv is None else cv)
+            self.scorer = CrossFittedScorer(scorer, splits, self.seed, jobs)
+        else:
+            raise TypeError(
+                "scorer must be None, 'precomputed', or a scikit-learn classifier with "
+                f"predict_proba or decision_function, got {scorer!r}."
+            )
+
+    @cached_property
+    def units(self) -> Indices:
+        """A random number for each row, shared by rows that must be held out together."""
+        model, rng = self.model, np.random.default_rng(self.seed)
+        if self.is_precomputed and model.groups is None:
+            return rng.permutation(len(model.sample))
+        units = find_units(model.X, model.sample, model.groups, rng)
+        if units.max() == 0:
+            raise ValueError("All rows are in one group, so none can be scored by the others.")
+        return units
+
+    @cached_property
+    def scores(self) -> Floats:
+        model = self.model
+        one_hot = np.eye(len(model.sample_names))[model.sample]
+        return self.scorer.fit_score(model.X, one_hot, model.sample_weight, self.units)
+
+    def _split(self, cv: Any) -> Splits:
+        model = self.model
+        if isinstance(cv, Integral):
+            if int(cv) < 2:
+                raise ValueError(f"cv must be at least 2 folds, got {cv}.")
+            order = np.argsort(self.units, kind="stable")
+            fold = deal_folds(self.units, model.sample, int(cv))[order]
+            return [(order[fold != k], order[fold == k]) for k in np.unique(fold)]
+        splits = list(check_cv(cv).split(model.X, model.sample, model.groups))
+        tested = np.sort(np.concatenate([test for _, test in splits]))
+        if not np.array_equal(tested, np.arange(len(model.sample))):
+            raise ValueError(f"cv must test each row exactly once, which {cv!r} does not.")
+        # A splitter knows nothing of copies, and most know nothing of groups.
+        return [
+            (np.asarray(train)[~np.isin(self.units[train], self.units[test])], np.asarray(test))
+            for train, test in splits
+        ]
+
+    def _fold_of_each_row(self, splits: Splits) -> Indices:
+        fold = np.empty(len(self.model.sample), dtype=np.intp)
+        for number, (_, test) in enumerate(splits):
+            fold[test] = number
+        # Rows that belong together follow one of them, wherever the splitter put the rest.
+        fold_of_unit = np.empty(self.units.max() + 1, dtype=np.intp)
+        fold_of_unit[self.units] = fold
+        return fold_of_unit[self.units]
