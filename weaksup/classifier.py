@@ -123,7 +123,7 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def __sklearn_tags__(self) -> Tags:
-        tags: Tags = super().__sklearn_tags__()
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         if self.scorer is None:
             tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         elif isinstance(self.scorer, BaseEstimator):

@@ -12,9 +12,13 @@ from scipy import sparse
 from weaksup.typing import Features, Floats, Indices, Mask
 
 
+def is_sparse(X: Features) -> bool:
+    return bool(sparse.issparse(X))
+
+
 def as_rows(X: Features, name: str = "X") -> Features:
     """Return X in a container whose rows can be counted and picked, converting only if needed."""
-    if sparse.issparse(X):
+    if is_sparse(X):
         return X.tocsr()
     if isinstance(X, np.matrix) or (hasattr(X, "__array__") and not hasattr(X, "shape")):
         return np.asarray(X)
@@ -43,12 +47,12 @@ def stack_rows(parts: Sequence[Features]) -> Features:
             how = {"how": "vertical_relaxed"} if library.__name__ == "polars" else {}
             return library.concat([match_columns(part, names) for part in parts], **how)
         parts = [match_columns(part, names) for part in parts]
-    if not any(sparse.issparse(part) for part in parts):
+    if not any(is_sparse(part) for part in parts):
         parts = [as_array(part) for part in parts]
     if len({part.shape[1:] for part in parts}) > 1:
         shapes = [part.shape for part in parts]
         raise ValueError(f"All samples must have the same features, got shapes {shapes}.")
-    if any(sparse.issparse(part) for part in parts):
+    if any(is_sparse(part) for part in parts):
         return sparse.vstack([sparse.csr_array(part) for part in parts], format="csr")
     stacked = np.concatenate(parts)
     return stacked[:, None] if stacked.ndim == 1 and stacked.dtype.kind in "biuf" else stacked

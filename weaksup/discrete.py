@@ -75,7 +75,7 @@ def greatest_nu(mixture: Floats, components: Floats) -> Floats:
     result = linprog(
         -ones, np.vstack([(components / scale).T, ones]), np.append(mixture / scale, 1)
     )
-    return np.maximum(np.asarray(result.x, dtype=float), 0)
+    return np.asarray(result.x, dtype=float).clip(0)
 
 
 def _check_distributions(distributions: list[ArrayLike]) -> Floats:

@@ -6,6 +6,8 @@ levels off at both ends. Ranks are used because any calibrated score fits the la
 under either story.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import chdtrc, ndtr
@@ -75,6 +77,7 @@ def _levelling_off(samples: Samples, index: int) -> float:
         return float(-2 * (inside @ np.log(frequency) + outside @ np.log1p(-frequency)))
 
     clean = minimize_scalar(deviance, bounds=(0, _MAX_SEPARATION), options={"xatol": 0.01})
+    tolerances: Any = {"xatol": 0.02, "fatol": 0.1}
     flipped = min(
         minimize(
             lambda point: deviance(point[0], point[1] ** 2, point[2] ** 2),
@@ -85,7 +88,7 @@ def _levelling_off(samples: Samples, index: int) -> float:
             ],
             method="Nelder-Mead",
             bounds=[(0, _MAX_SEPARATION), (0, 1), (0, 1)],
-            options={"xatol": 0.02, "fatol": 0.1},
+            options=tolerances,
         ).fun
         for step, root in ((0.5, 0.2), (2.0, 0.5))
     )

@@ -1,5 +1,7 @@
 """The structured likelihood Σ_i log Σ_ℓ q_ℓ(x_i) T[ℓ, sample_i], where T is the flip rates."""
 
+from typing import Any
+
 import attrs
 import numpy as np
 from scipy import sparse
@@ -48,11 +50,6 @@ def posterior(proba: Floats, sample: Indices, flip_rates: Floats) -> Floats:
     joint *= proba
     joint /= joint.sum(axis=1, keepdims=True)
     return joint
-
-
-def log_likelihood(proba: Floats, samples: Samples, flip_rates: Floats) -> float:
-    each = np.einsum("nl,nl->n", proba, flip_rates.T[samples.sample])
-    return float(samples.weight @ np.log(each + _LEAST_LIKELIHOOD))
 
 
 def _maximise(
@@ -107,7 +104,7 @@ def _maximise(
     # A higher score never makes a class less likely. Leaving a row out lowers its own label's
     # score, and a negative slope could read the label from that.
     bounds = [(0, None) if k < 2 * n_classes else (None, None) for k in range(len(start))]
-    options = {"ftol": 1e-7, "maxiter": 200}
+    options: Any = {"ftol": 1e-7, "maxiter": 200}
     result = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     coefficients, roots = unpack(result.x)
     coefficients[2] -= (coefficients[:2] * centre).sum(axis=0)

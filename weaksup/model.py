@@ -97,7 +97,7 @@ class ContaminationModel:
             raise ValueError("Give what is known as mixing or as flip_rates, not both.")
         check_identifiable(mixing, flip_rates, classes)
 
-        self.__attrs_init__(  # type: ignore[attr-defined]
+        self.__attrs_init__(
             X=X,
             sample=sample,
             mixing=mixing,

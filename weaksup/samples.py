@@ -106,6 +106,24 @@ class Samples:
             transfer=self._transfer @ transfer,
         )
 
+    def split(self) -> tuple[Self, Self]:
+        """Return two random halves, both scored by a scorer that saw only the first.
+
+        Sets that are chosen on the first half can be counted on the second with exact bounds.
+        """
+        in_first, scoring = self._scoring.halved
+        first, second = (
+            attrs.evolve(
+                self,
+                sample=self.sample[kept],
+                weight=self.weight[kept],
+                rows=self.rows[kept],
+                scoring=scoring,
+            )
+            for kept in (in_first[self.rows], ~in_first[self.rows])
+        )
+        return first, second
+
     def thin(self, limit: int) -> Self:
         """Return about `limit` random rows, sparing small samples, with the sizes unchanged."""
         counts = np.bincount(self.sample)

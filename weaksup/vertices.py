@@ -31,7 +31,7 @@ def find_vertices(estimate_nu: NuCall, is_pure: Mask) -> Floats:
     vertices = samples.copy()
     recoverable = len(is_pure) == 2 or (~is_pure).sum() == 1
     lifts = (0.0,) if recoverable else _LIFTS
-    for index in np.flatnonzero(~is_pure):
+    for index in np.flatnonzero(~is_pure).tolist():
         vertex = _farthest(estimate_nu, samples, index, lifts)
         if not recoverable and np.linalg.solve(vertices.T, vertex)[index] < 0.5:
             # Under heavy noise that vertex can be one already found, so look away from those.

@@ -97,7 +97,7 @@ class LabelNoiseClassifier(Reduction):
         """The probability that each training row's label is wrong, at the estimated rates."""
         found = self.decontamination_
         is_other = np.arange(len(self.classes_)) != found.sample[:, None]
-        return np.minimum(found.posterior.sum(axis=1, where=is_other), 1)
+        return np.asarray(found.posterior.sum(axis=1, where=is_other).clip(0, 1))
 
     def label_errors(self, fdr: float | None = None) -> Indices:
         """Return the positions of the training rows whose labels seem wrong, worst first.

@@ -10,7 +10,7 @@ from weaksup.structure import guess_mixing, with_pure_components
 from weaksup.typing import Floats, Indices
 
 # Irreducibility as a prior: the purest tenth of a class's rows are taken to be pure, with the
-# weight of √n rows. That stops the fit from extrapolating far beyond the data, and fades as n grows.
+# weight of √n rows. That keeps the fit from extrapolating far, and fades as n grows.
 _ANCHOR_SHARE = 0.1
 # Passes over all rows, after the link has been fitted to a subsample.
 _EM_PASSES = 3
@@ -74,5 +74,5 @@ def _purest_first(unmixed: Floats, samples: Samples) -> Indices:
     second, first = np.partition(unmixed, -2, axis=1)[:, -2:].T
     # Ties broken by row order would leak the sample, as rows are often sorted by it.
     shuffled = np.argsort(samples.units)
-    behind = (np.where(unmixed.T == first, second, first) - unmixed.T)[:, shuffled]
+    behind = (np.where(first == unmixed.T, second, first) - unmixed.T)[:, shuffled]
     return shuffled[np.argsort(behind, axis=1, kind="stable")]

@@ -4,10 +4,10 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn import config_context
 from sklearn.tree import ExtraTreeClassifier
 
+from weaksup.containers import is_sparse
 from weaksup.parallel import Jobs
 from weaksup.typing import Floats, Indices
 
@@ -43,7 +43,7 @@ class Forest:
 
     def predict(self, X: Any) -> Floats:
         scores = self.jobs.map(partial(self._predict, X), self.trees_, "trees", threads=True)
-        return np.asarray(sum(scores)) / len(self.trees_)
+        return np.asarray(sum(scores) / len(self.trees_))
 
     def _grow(
         self, X: Any, cumulative: Floats, weight: Floats, units: Indices, rng: np.random.Generator
@@ -61,7 +61,7 @@ class Forest:
             min_samples_leaf=self.leaf_size,
             random_state=rng.integers(2**31),
         )
-        bag = X[in_bag].tocsc() if sparse.issparse(X) else np.asfortranarray(X[in_bag])
+        bag = X[in_bag].tocsc() if is_sparse(X) else np.asfortranarray(X[in_bag])
         with config_context(skip_parameter_validation=True):
             tree.fit(bag, labels, sample_weight=weight[in_bag], check_input=False)
         return tree, ~in_bag, self._predict(X[~in_bag], tree)

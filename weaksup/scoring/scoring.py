@@ -1,5 +1,6 @@
 """The one scoring pass over a model, shared by everything after it."""
 
+from copy import copy
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 
+from weaksup.containers import take_rows
 from weaksup.model import ContaminationModel
 from weaksup.parallel import Jobs
 from weaksup.scoring.base import Scorer
@@ -15,7 +17,7 @@ from weaksup.scoring.cross_fitted import CrossFittedScorer, Splits
 from weaksup.scoring.default import DefaultScorer
 from weaksup.scoring.stored import StoredScorer
 from weaksup.scoring.units import deal_folds, find_units
-from weaksup.typing import Floats, Indices, Seed
+from weaksup.typing import Floats, Indices, Mask, Seed
 
 _N_FOLDS = 5
 
@@ -39,6 +41,7 @@ class Scoring:
         state = np.random.RandomState() if random_state is None else random_state
         self.seed = int(check_random_state(state).randint(2**31 - 2))
         jobs = Jobs(n_jobs=n_jobs, verbose=verbose)
+        self._options: dict[str, Any] = {"scorer": scorer, "n_jobs": n_jobs, "verbose": verbose}
         self.scorer: Scorer
         if self.is_precomputed:
             self.scorer = StoredScorer(model.sample_names)
@@ -71,6 +74,31 @@ class Scoring:
         model = self.model
         one_hot = np.eye(len(model.sample_names))[model.sample]
         return self.scorer.fit_score(model.X, one_hot, model.sample_weight, self.units)
+
+    @cached_property
+    def halved(self) -> tuple[Mask, "Scoring"]:
+        """A random half of the rows, and scores from a scorer that was fitted to that half alone.
+
+        Given that half, the other rows' scores are independent, which cross-fitted ones are not.
+        """
+        model = self.model
+        first = deal_folds(self.units, model.sample, 2) == 0
+        if self.is_precomputed:
+            return first, self
+        rows = np.flatnonzero(first)
+        part = ContaminationModel(
+            X=take_rows(model.X, rows),
+            sample=model.sample[rows],
+            sample_names=model.sample_names,
+            sample_weight=model.sample_weight[rows],
+            groups=self.units[rows],
+        )
+        fitted = Scoring(part, random_state=self.seed, **self._options)
+        halved = copy(self)
+        halved.scores = np.empty((len(first), len(model.sample_names)))
+        halved.scores[first] = fitted.scores
+        halved.scores[~first] = fitted.scorer.predict(take_rows(model.X, np.flatnonzero(~first)))
+        return first, halved
 
     def _split(self, cv: Any) -> Splits:
         model = self.model

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from weaksup.containers import split_columns
+from weaksup.containers import is_sparse, split_columns
 from weaksup.typing import Features, Indices
 
 # Equal rows count as copies of one record if they agree on the label this often. Where labels
@@ -24,7 +24,7 @@ def find_units(
     the rows' contents and not on their order, so the same holds for all that is drawn from them.
     """
     value = _rank_values(X)
-    units = np.empty(len(sample), dtype=np.intp)
+    units: Indices = np.empty(len(sample), dtype=np.intp)
     units[np.lexsort((sample, value))] = np.arange(len(sample))
     keys = [np.where(_are_copies(value, sample), len(sample) + value, units)]
     if groups is not None:
@@ -55,7 +55,7 @@ def _are_copies(value: Indices, sample: Indices) -> NDArray[np.bool_]:
 
 def _rank_values(X: Features) -> Indices:
     """Return each row's rank among the distinct rows."""
-    if sparse.issparse(X):
+    if is_sparse(X):
         # Distinct rows almost surely differ along a random direction.
         rows = X.sorted_indices() @ np.random.default_rng(0).normal(size=X.shape[1])
     else:
@@ -75,6 +75,7 @@ def _join(keys: list[Indices]) -> Indices:
     first, *others = (np.unique(key, return_inverse=True)[1] for key in keys)
     for key in others:
         links = sparse.csr_array((np.ones(len(key)), (first, key)))
-        graph = sparse.block_array([[None, links], [links.T, None]])
+        blocks: Any = [[None, links], [links.T, None]]
+        graph = sparse.block_array(blocks)
         first = connected_components(graph, directed=False)[1][first].astype(np.intp)
     return first
