@@ -1,0 +1,102 @@
+"""How far weighted frequencies can be from probabilities: the margins of equation (10).
+
+A sample's frequency is Σ w_u Y_u over independent units u, with fixed weights that sum to 1 and
+Y_u in [0, 1]. The units need not share a distribution, and those of a blend do not.
+"""
+
+from typing import Self
+
+import attrs
+import numpy as np
+from scipy.special import rel_entr
+
+from weaksup.level_sets import binomial_upper
+from weaksup.typing import Floats, Indices
+
+# Enough to place a bound within 1e-9.
+_BISECTIONS = 30
+# A binomial is at most its mean with a greater chance than this, save in the case noted below.
+_BINOMIAL_TAIL = 0.25
+
+
+@attrs.frozen(kw_only=True)
+class Draws:
+    """How much independent evidence one sample holds.
+
+    Attributes
+    ----------
+    n_rows : int
+    size : float
+        Kish's effective number of units, 1 / Σ w².
+    least_size : float
+        1 / max w, which is never greater.
+    is_binomial : bool
+        Whether every row is a unit, and all weigh the same.
+    """
+
+    n_rows: int
+    size: float
+    least_size: float
+    is_binomial: bool
+
+    @classmethod
+    def from_rows(cls, weight: Floats, units: Indices) -> Self:
+        """Measure a sample from the weight and the unit of each of its rows."""
+        shares = np.bincount(np.unique(units, return_inverse=True)[1], weight / weight.sum())
+        return cls(
+            n_rows=len(weight),
+            size=float(1 / (shares @ shares)),
+            least_size=float(1 / shares.max()),
+            is_binomial=len(shares) == len(weight) and bool(np.ptp(shares) == 0),
+        )
+
+
+def family_delta(delta: Floats, k: int) -> Floats:
+    """Return c δ k⁻², the part of δ that family k may spend. The parts sum to δ."""
+    return np.asarray(6 / np.pi**2 * delta / k**2)
+
+
+def paper_epsilon(draws: Draws, vc_dimension: int, delta: float) -> float:
+    """Return the paper's ε, which bounds the error of all sets in a VC class at once.
+
+    It holds for unequal weights with Kish's size below the line. Symmetrisation bounds the mean
+    of the greatest error by √(8 V log(n_rows + 1) / size), McDiarmid's inequality adds
+    √(log(1/δ) / 2 size), and 8 + 1/2 is less than 3².
+    """
+    complexity = vc_dimension * np.log(draws.n_rows + 1) - np.log(delta / 2)
+    return float(3 * np.sqrt(complexity / draws.size))
+
+
+def tight_bounds(masses: Floats, draws: list[Draws], delta: Floats) -> tuple[Floats, Floats]:
+    """Bound a finite family's probabilities: the mixture's from above, the components' from below.
+
+    `masses`, of shape (n_samples, n_sets), holds the frequencies. Any of sample i's bounds is
+    wrong with chance at most `delta[i]`.
+    """
+    delta = delta / masses.shape[1]
+    lower = [1 - tight_upper(1 - masses[i], draws[i], delta[i]) for i in range(1, len(masses))]
+    return tight_upper(masses[0], draws[0], delta[0]), np.array(lower)
+
+
+def tight_upper(mass: Floats, draws: Draws, delta: float) -> Floats:
+    """Return an upper bound on the probability of each fixed set, wrong with chance ≤ δ."""
+    mass = mass.clip(0, 1)
+    if draws.is_binomial:
+        # Unlike rows have lighter tails than a binomial (Hoeffding 1956), except where less than
+        # one miss is expected. Spending 1 − exp(−δ) in place of δ covers that case.
+        return binomial_upper(mass, draws.n_rows, min(-np.expm1(-delta), _BINOMIAL_TAIL))
+    # A binomial bound at Kish's size would be wrong: a rare set may lie in the heavy rows alone.
+    # These two bound one and the same tail, so taking the better costs no more of δ.
+    hoeffding = mass + np.sqrt(-np.log(delta) / (2 * draws.size))
+    chernoff = _chernoff_upper(mass, -np.log(delta) / draws.least_size)
+    return np.asarray(np.minimum(hoeffding, chernoff))
+
+
+def _chernoff_upper(mass: Floats, divergence: float) -> Floats:
+    """Return the greatest p with KL(mass ‖ p) ≤ `divergence`, rounded up."""
+    low, high = mass, np.ones_like(mass)
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        within = rel_entr(mass, middle) + rel_entr(1 - mass, 1 - middle) <= divergence
+        low, high = np.where(within, middle, low), np.where(within, high, middle)
+    return high
