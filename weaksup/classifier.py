@@ -157,7 +157,8 @@ def _learn(scoring: Scoring, found: Decontamination, criterion: Criterion) -> tu
     proba, weights = found.link(samples.scores), class_weights(samples, found.mixing)
     gains = criterion.gains(found.class_shares * samples.sizes.sum(), shift)
     if criterion.levels is not None:
-        gains = minimise_worst_risk(proba, weights, gains, criterion.levels)
+        unresolved = np.isin(model.classes, found.diagnostics.unresolved)
+        gains = minimise_worst_risk(proba, weights, gains, criterion.levels, unresolved)
     predicted = (proba @ gains).argmax(axis=1)
     risks = corrected_risks(predicted, weights).clip(0, 1)
 

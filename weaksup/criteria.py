@@ -15,7 +15,9 @@ from scipy.special import logsumexp
 from weaksup.labels import quote
 from weaksup.options import check_choice, check_level
 from weaksup.structure import align
-from weaksup.typing import Floats, Indices
+from weaksup.typing import Floats, Indices, Mask
+
+__all__ = ["CriterionLike"]
 
 CriterionLike: TypeAlias = str | float | Mapping[Any, float] | ArrayLike
 
@@ -23,7 +25,7 @@ CriterionLike: TypeAlias = str | float | Mapping[Any, float] | ArrayLike
 _OFFSETS = 0.05 * np.sinh(np.linspace(-7.5, 7.5, 301))
 # Moving one weight at a time would stall on max itself, where two classes tie. A smooth maximum
 # does not, and it never raises one class's error unless another gains. It sharpens by stages.
-_SOFTNESS = (0.05, 0.02, 0.01, 0.005, 0.003, 0.002, 0.002)
+_SOFTNESS = (0.05, 0.05, 0.02, 0.02, 0.01, 0.005, 0.003, 0.002)
 # The price of a step. Without it the search would wander after noise in a gap between classes.
 _INERTIA = 1e-3
 # The price of exceeding a Neyman-Pearson level, against 1 for the other classes' error.
@@ -81,22 +83,29 @@ def check_criterion(criterion: CriterionLike, classes: NDArray[Any], null: int =
     return Criterion(costs=costs)
 
 
-def minimise_worst_risk(proba: Floats, weights: Floats, gains: Floats, levels: Floats) -> Floats:
+def minimise_worst_risk(
+    proba: Floats, weights: Floats, gains: Floats, levels: Floats, unresolved: Mask
+) -> Floats:
     """Tune diagonal gains for the least max R̂_ℓ, holding classes that have a level to it.
 
-    `weights` are the signed row weights of each class, from `risks.class_weights`.
+    `weights` are the signed row weights of each class, from `risks.class_weights`. A class that
+    is unresolved, or too small to measure, is left out of the maximum.
     """
     size = 1 / np.maximum((weights**2).sum(axis=0), 1e-12)
     bounded = ~np.isnan(levels)
-    tuned = bounded | (size >= _MEASURABLE_ROWS)
+    tuned = bounded | ((size >= _MEASURABLE_ROWS) & ~unresolved)
     free = tuned & ~bounded if (tuned & ~bounded).any() else ~bounded
     if (bounded | free).sum() < 2:
         return gains
+    if (~(bounded | free)).any():
+        gains = np.minimum(gains, np.diag(gains)[bounded | free].max())
 
     def loss(risks: Floats, index: int, softness: float) -> Floats:
         worst = softness * logsumexp(np.maximum(risks[:, free], 0) / softness, axis=1)
         excess = np.maximum(risks[:, bounded] - levels[bounded], 0).sum(axis=1)
-        return np.asarray(worst + _EXCESS_PRICE * excess)
+        # A hard limit would also stall the search, so it too sharpens by stages.
+        price = excess / softness**2 / 2 if softness > _SOFTNESS[-1] else _EXCESS_PRICE
+        return np.asarray(worst + price * excess)
 
     return _descend(proba, weights, gains, np.flatnonzero(tuned), loss)
 

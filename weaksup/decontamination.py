@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from weaksup.backends import Backend
-from weaksup.diagnostics import Diagnostics, diagnose
+from weaksup.diagnostics import Diagnostics, diagnose, purity_is_in_question
+from weaksup.evidence import find_unresolved
 from weaksup.likelihood import calibrate, link_rows, posterior
 from weaksup.link import Link
 from weaksup.mixing import (
@@ -24,7 +25,7 @@ from weaksup.registry import resolve_backend
 from weaksup.samples import Samples
 from weaksup.scoring import Scoring
 from weaksup.structure import match_classes
-from weaksup.typing import Floats, Indices, Seed
+from weaksup.typing import Floats, Indices, Mask, Seed
 
 # Beyond this, inverting Π̂ gives nothing but rounding error.
 _SINGULAR = 1e10
@@ -109,8 +110,11 @@ def decontaminate_scored(
     backend = resolve_backend(backend)
     check_level(confidence_level, "confidence_level")
     model, samples = scoring.model, Samples.from_scoring(scoring)
-    mixing, flip_rates, class_shares = _estimate(model, samples, backend)
-    diagnostics = diagnose(model, samples, mixing, confidence_level)
+    unresolved = np.zeros(len(model.classes), dtype=bool)
+    if purity_is_in_question(model):
+        unresolved = find_unresolved(link_rows(samples))
+    mixing, flip_rates, class_shares = _estimate(model, samples, backend, unresolved)
+    diagnostics = diagnose(model, samples, mixing, unresolved, confidence_level)
     link = calibrate(link_rows(samples), flip_rates)
     kappa = nu = None
     if len(mixing) == len(mixing.T) and diagnostics.condition_number < _SINGULAR:
@@ -130,10 +134,12 @@ def decontaminate_scored(
 
 
 def _estimate(
-    model: ContaminationModel, samples: Samples, backend: Backend
+    model: ContaminationModel, samples: Samples, backend: Backend, unresolved: Mask
 ) -> tuple[Floats, Floats, Floats]:
     """Return Π̂, the flip rates and the class shares, with the known entries in place."""
     mixing, known_rates, shares = model.mixing, model.flip_rates, normalize(samples.sizes)
+    if unresolved.any():
+        mixing = np.where(unresolved | unresolved[:, None], np.eye(len(mixing)), mixing)
     if np.isnan(mixing if known_rates is None else known_rates).any():
         estimate = backend.estimate_mixing(samples, mixing)
         mixing = complete(mixing, estimate[:, match_classes(estimate, mixing)])

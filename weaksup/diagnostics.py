@@ -1,15 +1,17 @@
 """Whether an estimate of Π can be trusted."""
 
 import warnings
+from typing import Any
 
 import attrs
 import numpy as np
 
 from weaksup.evidence import p_value_of_no_difference, p_value_of_no_noise
+from weaksup.labels import quote
 from weaksup.mixing import is_recoverable
 from weaksup.model import ContaminationModel
 from weaksup.samples import Samples
-from weaksup.typing import Floats
+from weaksup.typing import Floats, Mask
 
 # The tests are sharp long before this many rows, and sort the rows once for each label.
 _TESTED_ROWS = 100_000
@@ -36,6 +38,9 @@ class Diagnostics:
         that is not in question: the known entries settle it, or a sample is unlabeled.
     may_be_clean : bool
         Whether that p-value is too large to reject it. Nothing is then flagged or corrected.
+    unresolved : tuple
+        Classes whose samples are too small, or too like the others, to show their contamination.
+        They are taken as clean, and the minmax criterion does not trade other classes for them.
     recoverable : bool
         Whether Π̂ is square and recoverable (Lemma 2), up to 0.01.
     condition_number : float
@@ -45,6 +50,7 @@ class Diagnostics:
     distinguishable: bool
     noise_p_value: float | None
     may_be_clean: bool
+    unresolved: tuple[Any, ...]
     recoverable: bool
     condition_number: float
 
@@ -55,18 +61,23 @@ class Diagnostics:
 
 
 def diagnose(
-    model: ContaminationModel, samples: Samples, mixing: Floats, confidence_level: float
+    model: ContaminationModel,
+    samples: Samples,
+    mixing: Floats,
+    unresolved: Mask,
+    confidence_level: float,
 ) -> Diagnostics:
     """Put an estimate to the tests, and warn if it would mislead."""
     samples, level = samples.thin(_TESTED_ROWS), 1 - confidence_level
     is_square = len(mixing) == len(mixing.T)
     p_value = None
-    if is_square and model.unlabeled is None and _allows_purity(model):
+    if purity_is_in_question(model):
         p_value = p_value_of_no_noise(samples, mixing)
     diagnostics = Diagnostics(
         distinguishable=p_value_of_no_difference(samples) < level,
         noise_p_value=p_value,
         may_be_clean=p_value is not None and p_value >= level,
+        unresolved=tuple(model.classes[unresolved].tolist()),
         recoverable=is_square and is_recoverable(mixing, tolerance=_RECOVERABLE_WITHIN),
         condition_number=float(np.linalg.cond(mixing)),
     )
@@ -81,13 +92,21 @@ def diagnose(
             f"as well (p = {p_value:.2f}). Rows are ranked, but none is flagged or corrected. If "
             "you know the rates, pass them as flip_rates."
         )
+    elif unresolved.any():
+        message = (
+            f"The classes {quote(diagnostics.unresolved)} have too few rows, or are too like other "
+            "classes, to estimate their noise. Their labels are taken as they are."
+        )
     else:
         return diagnostics
     warnings.warn(message, IdentificationWarning, stacklevel=2)
     return diagnostics
 
 
-def _allows_purity(model: ContaminationModel) -> bool:
+def purity_is_in_question(model: ContaminationModel) -> bool:
+    """Tell whether each sample might be its own class and nothing else, but is not known to be."""
     known = model.mixing if model.flip_rates is None else model.flip_rates
     unknown = np.isnan(known)
-    return bool(unknown.any() and (unknown | (known == np.eye(len(known)))).all())
+    if model.unlabeled is not None or len(known) != len(known.T) or not unknown.any():
+        return False
+    return bool((unknown | (known == np.eye(len(known)))).all())

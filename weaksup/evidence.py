@@ -13,7 +13,7 @@ from scipy.optimize import minimize, minimize_scalar
 from scipy.special import chdtrc, ndtr
 
 from weaksup.samples import Samples
-from weaksup.typing import Floats
+from weaksup.typing import Floats, Mask
 
 # Bins of ranks, which are narrow at both ends.
 _EDGES = np.concatenate([[0], ndtr(np.linspace(-3, 3, 49)), [1]])
@@ -23,6 +23,10 @@ _MAX_SEPARATION = 12.0
 # errors are not quite normal. On clean Gaussians, this factor brings the tests to their level.
 _OVERDISPERSION = 3.0
 _MOST_TESTED = 10
+# With fewer rows, a label's scores cannot show a region of its own.
+_LEAST_ROWS = 10
+# A label needs this many standard errors between its rows and any blend of the other labels' rows.
+_LEAST_DISTANCE = 3.0
 
 
 def p_value_of_no_difference(samples: Samples) -> float:
@@ -41,6 +45,33 @@ def p_value_of_no_noise(samples: Samples, mixing: Floats) -> float:
     # Noise may be spread over all labels, or confined to one.
     spread, confined = chdtrc(2 * len(ratios), ratios.sum()), len(ratios) * chdtrc(2, ratios[-1])
     return min(2 * float(min(spread, confined)), 1.0)
+
+
+def find_unresolved(samples: Samples) -> Mask:
+    """Mark the samples that are too small, or too like the others, to have a class of their own.
+
+    Left free, such a class would take any region, and rows from the classes that are real. Of
+    samples that are alike, the smallest is marked, if it is under half the mean size: a large one
+    is better served by a doubtful estimate than by none. The two largest are never marked.
+    """
+    means, sizes = samples.mean(samples.scores), samples.sizes
+    marked = np.zeros(len(sizes), dtype=bool)
+    may_mark = np.argsort(np.argsort(-sizes, kind="stable")) >= 2
+    alike = may_mark & (sizes < _LEAST_ROWS)
+    may_mark &= sizes < sizes.mean() / 2
+    while (alike | may_mark).any():
+        marked |= alike
+        kept = np.flatnonzero(~marked)
+        # Row ℓ of the inverse takes the other samples out of sample ℓ, and column ℓ is a score
+        # that tells it from them. Its standard error says whether anything is left.
+        inverse = np.linalg.inv(means[np.ix_(kept, kept)] + 1e-9 * np.eye(len(kept)))
+        variance = samples.mean((samples.scores[:, kept] @ inverse) ** 2)[kept] - np.eye(len(kept))
+        error = np.sqrt(np.abs((inverse**2 * variance.T) @ (1 / sizes[kept])))
+        doubted = kept[(error * _LEAST_DISTANCE > np.diag(inverse)) & may_mark[kept]]
+        if not len(doubted):
+            break
+        alike = np.arange(len(sizes)) == doubted[np.argmin(sizes[doubted])]
+    return marked
 
 
 def _choose(samples: Samples, priority: Floats) -> list[int]:
@@ -77,20 +108,18 @@ def _levelling_off(samples: Samples, index: int) -> float:
         return float(-2 * (inside @ np.log(frequency) + outside @ np.log1p(-frequency)))
 
     clean = minimize_scalar(deviance, bounds=(0, _MAX_SEPARATION), options={"xatol": 0.01})
-    tolerances: Any = {"xatol": 0.02, "fatol": 0.1}
+    odds = min(share / (1 - share), 1)
+    # Square roots of the shares make the search as fine near no noise as the likelihood is.
+    starts: Any = [[0.5, 0.2, 0.2 * np.sqrt(odds)], [2.0, 0.5, 0.5 * np.sqrt(odds)]]
+    search: Any = {"method": "Nelder-Mead", "options": {"xatol": 0.02, "fatol": 0.1}}
     flipped = min(
         minimize(
             lambda point: deviance(point[0], point[1] ** 2, point[2] ** 2),
-            [
-                min(clean.x + step, _MAX_SEPARATION),
-                root,
-                root * np.sqrt(min(share / (1 - share), 1)),
-            ],
-            method="Nelder-Mead",
+            [min(clean.x + step, _MAX_SEPARATION), *roots],
             bounds=[(0, _MAX_SEPARATION), (0, 1), (0, 1)],
-            options=tolerances,
+            **search,
         ).fun
-        for step, root in ((0.5, 0.2), (2.0, 0.5))
+        for step, *roots in starts
     )
     return max(float(clean.fun - flipped), 0.0)
 

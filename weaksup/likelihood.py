@@ -55,11 +55,10 @@ def posterior(proba: Floats, sample: Indices, flip_rates: Floats) -> Floats:
 def _maximise(
     link: Link, scores: Floats, samples: Samples, flip_rates: Floats, anchors: Floats | None
 ) -> tuple[Link, Floats]:
-    """Maximise over the link by L-BFGS, and over the flip rates too if there are anchors."""
+    """Maximise over the link by L-BFGS, and with anchors over the flip rates too."""
     terms, weight, n_classes = link.terms(scores), samples.weight, len(flip_rates)
     indicator = sparse.csr_array((weight, (samples.sample, np.arange(len(weight)))))
-    anchored = np.nonzero(np.empty(0) if anchors is None else anchors)
-    given = flip_rates[:, samples.sample]
+    is_joint, anchored = anchors is not None, np.nonzero([] if anchors is None else anchors)
     # The search runs in units of roughly one standard error, and on the square roots of the
     # rates, in which a multinomial likelihood is equally curved everywhere.
     proba = evaluate(link.coefficients, terms)
@@ -70,21 +69,20 @@ def _maximise(
     centre = np.einsum("ln,tln->tl", doubt, terms) / (doubt.sum(axis=1) + 1e-12)
     terms -= centre[:, :, None]
 
-    def unpack(point: Floats) -> tuple[Floats, Floats]:
+    def unpack(point: Floats) -> tuple[Floats, Floats, Floats]:
         roots = point[3 * n_classes :].reshape(n_classes, -1)
-        return point[: 3 * n_classes].reshape(3, -1) / link_unit, roots
+        rates = normalize(roots**2) if is_joint else flip_rates
+        return point[: 3 * n_classes].reshape(3, -1) / link_unit, roots, rates
 
     def loss(point: Floats) -> tuple[float, Floats]:
-        coefficients, roots = unpack(point)
+        coefficients, roots, rates = unpack(point)
         proba = evaluate(coefficients, terms)
-        rates = normalize(roots**2) if anchors is not None else flip_rates
-        joint = proba * (rates[:, samples.sample] if anchors is not None else given)
-        likelihood = joint.sum(axis=0) + _LEAST_LIKELIHOOD
+        by_logit = proba * rates.take(samples.sample, axis=1)
+        likelihood = by_logit.sum(axis=0) + _LEAST_LIKELIHOOD
+        by_logit *= weight / likelihood
         # A unit normal prior ties each class's slopes to the mean, for classes with few rows.
         apart = coefficients[:2] - coefficients[:2].mean(axis=1, keepdims=True)
         value = weight @ np.log(likelihood) - (apart**2).sum() / 2
-
-        by_logit = joint * (weight / likelihood)
         by_root = np.empty(0)
         if anchors is not None:
             value += anchors[anchored] @ np.log(proba[anchored])
@@ -99,14 +97,12 @@ def _maximise(
 
     coefficients = link.coefficients.copy()
     coefficients[2] += (coefficients[:2] * centre).sum(axis=0)
-    roots = np.sqrt(flip_rates) * rate_unit if anchors is not None else np.empty(0)
-    start = np.append(coefficients * link_unit, roots)
+    start = np.append(coefficients * link_unit, np.sqrt(flip_rates) * rate_unit if is_joint else [])
     # A higher score never makes a class less likely. Leaving a row out lowers its own label's
     # score, and a negative slope could read the label from that.
     bounds = [(0, None) if k < 2 * n_classes else (None, None) for k in range(len(start))]
     options: Any = {"ftol": 1e-7, "maxiter": 200}
     result = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    coefficients, roots = unpack(result.x)
+    coefficients, _, rates = unpack(result.x)
     coefficients[2] -= (coefficients[:2] * centre).sum(axis=0)
-    link = attrs.evolve(link, coefficients=coefficients)
-    return link, normalize(roots**2) if anchors is not None else flip_rates
+    return attrs.evolve(link, coefficients=coefficients), rates

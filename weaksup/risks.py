@@ -19,4 +19,4 @@ def class_weights(samples: Samples, mixing: Floats) -> Floats:
 def corrected_risks(predicted: Indices, weights: Floats) -> Floats:
     """Return R̂_ℓ for each class. Sampling error can take it outside [0, 1]."""
     right = weights[np.arange(len(predicted)), predicted]
-    return 1 - np.bincount(predicted, right, weights.shape[1]).astype(float)
+    return np.asarray(1 - np.bincount(predicted, right, weights.shape[1]), dtype=float)

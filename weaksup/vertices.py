@@ -17,7 +17,7 @@ NuCall = Callable[[Floats], Floats]
 # How much of each component is added to the mixture. The first covers pair flips up to a third.
 _LIFTS = (0.25, 1.0, 4.0, 16.0, 64.0, 256.0)
 # At κ̂ = 1 there is no residue. Stopping short gives one that the diagnostics will doubt.
-_LEAST_RESIDUE = 1e-3
+_LEAST_RESIDUE = 1e-9
 
 
 def find_vertices(estimate_nu: NuCall, is_pure: Mask) -> Floats:
@@ -49,7 +49,7 @@ def _farthest(estimate_nu: NuCall, basis: Floats, index: int, lifts: tuple[float
         nu = estimate_nu(np.vstack([mixture, components]))
         if nu.min() * scale > 0.05 * lift:  # else ν ≥ 0 held it back, not the simplex
             break
-    most = 1 - _LEAST_RESIDUE / scale
+    most = 1 - _LEAST_RESIDUE
     nu = nu * most / max(nu.sum(), most)
     return np.asarray((mixture - nu @ components) / (1 - nu.sum()))
 

@@ -3,8 +3,10 @@
 import numpy as np
 
 from weaksup.backends.base import Backend
+from weaksup.discrete import greatest_nu
 from weaksup.likelihood import fit_jointly, link_rows, posterior
 from weaksup.mixing import flip_rates_from_mixing, normalize
+from weaksup.options import check_choice
 from weaksup.samples import Samples
 from weaksup.structure import guess_mixing, with_pure_components
 from weaksup.typing import Floats, Indices
@@ -17,42 +19,80 @@ _EM_PASSES = 3
 
 
 class ClassProbabilityBackend(Backend):
-    """Fits the whole curve of P(sample | row), and reads the proportions where it levels off.
+    """Reads the proportions from the extremes of η(x) = P(sample | row).
 
-    The talk's formula reads the supremum of that curve, which is one noisy point. Here the
-    scores are modelled as the true classes' probabilities times the flip rates, and both are
-    fitted by maximum likelihood, for all samples at once. Π need not be recoverable.
+    Parameters
+    ----------
+    method : {"likelihood", "eta_max"}, default="likelihood"
+        "likelihood" models the scores as the true classes' probabilities times the flip rates,
+        and fits both by maximum likelihood, for all samples at once. It uses the whole curve that
+        leads to the extreme. "eta_max" is the plain formula κ = (1 − θ)/θ · inf η/(1 − η), where θ
+        is the mixture's share of the rows. It needs smooth and well calibrated scores.
+    quantile : float, default=0.0
+        For "eta_max": the share of each sample's most extreme rows to pass over. The infimum
+        itself reads one noisy point, and is too small unless the scores are exact.
     """
 
+    def __init__(self, *, method: str = "likelihood", quantile: float = 0.0) -> None:
+        self.method = method
+        self.quantile = quantile
+
     def estimate_nu(self, samples: Samples) -> Floats:
-        return self.estimate_mixing(samples, with_pure_components(samples.n_samples - 1))[0, 1:]
+        if self._is_plain():
+            return _eta_max(samples, self.quantile)
+        return _fit_mixing(samples, with_pure_components(samples.n_samples - 1))[0, 1:]
 
     def estimate_mixing(self, samples: Samples, known: Floats) -> Floats:
-        subsample = link_rows(samples)
-        start = _start(subsample, known)
-        link, flip_rates = fit_jointly(subsample, start, _anchors(subsample, start))
-        proba = link(samples.scores)
-        for _ in range(1 if subsample is samples else _EM_PASSES):
-            mixing = samples.mean(posterior(proba, samples.sample, flip_rates))
-            flip_rates = flip_rates_from_mixing(mixing, samples.sizes)
-        return mixing
+        return (super().estimate_mixing if self._is_plain() else _fit_mixing)(samples, known)
+
+    def _is_plain(self) -> bool:
+        check_choice(self.method, "method", ["likelihood", "eta_max"])
+        if not (isinstance(self.quantile, float | int) and 0 <= self.quantile < 1):
+            raise ValueError(f"quantile must be at least 0 and below 1, got {self.quantile!r}.")
+        return self.method == "eta_max"
+
+
+def _eta_max(samples: Samples, quantile: float) -> Floats:
+    """Take the greatest ν with Σ ν_i h_i(x) ≤ f(x) at every row: for one component, inf f/h."""
+    subsample = link_rows(samples)
+    densities = np.maximum(subsample.scores, 0) / samples.sizes
+    ratios = densities[:, 1:] / np.maximum(densities[:, :1], 1e-12 / samples.sizes[0])
+    limits = [
+        np.quantile(ratio, 1 - quantile, weights=weight, method="inverted_cdf")
+        for ratio, weight in zip(
+            ratios.T,
+            subsample.weight * np.eye(samples.n_samples)[1:, subsample.sample],
+            strict=True,
+        )
+    ]
+    kept = (ratios <= limits).all(axis=1) | (quantile == 0)
+    return greatest_nu(densities[kept, 0], densities[kept, 1:].T)
+
+
+def _fit_mixing(samples: Samples, known: Floats) -> Floats:
+    subsample = link_rows(samples)
+    start = _start(subsample, known)
+    link, flip_rates = fit_jointly(subsample, start, _anchors(subsample, start))
+    proba = link(samples.scores)
+    for _ in range(1 if subsample is samples else _EM_PASSES):
+        mixing = samples.mean(posterior(proba, samples.sample, flip_rates))
+        flip_rates = flip_rates_from_mixing(mixing, samples.sizes)
+    return mixing
 
 
 def _start(samples: Samples, known: Floats) -> Floats:
     """Read each class's flip rates off the rows that are most surely of that class."""
-    guess = guess_mixing(known)
-    flip_rates = flip_rates_from_mixing(guess, samples.sizes)
-    # With nothing known, the guess would only blur the samples' own scores.
-    unmixing = np.eye(len(known)) if np.isnan(known).all() and len(known) == len(known.T) else None
-    unmixed = samples.scores @ (np.linalg.pinv(flip_rates) if unmixing is None else unmixing)
-    counts = np.empty_like(flip_rates)
-    for index, (order, share) in enumerate(
-        zip(_purest_first(unmixed, samples), guess.T, strict=True)
-    ):
+    guess, unmixed = guess_mixing(known), samples.scores
+    own = (guess == guess.max(axis=0)).T
+    # The scores themselves rank best, unless some class must be read from a shared sample.
+    if not (np.array_equal(own, np.eye(len(known))) and np.array_equal(known == 0, known.T == 0)):
+        unmixed = unmixed @ np.linalg.pinv(flip_rates_from_mixing(guess, samples.sizes))
+    counts = np.empty(own.shape)
+    for index, order in enumerate(_purest_first(unmixed, samples)):
         sample, weight = samples.sample[order], samples.weight[order]
-        own = np.cumsum(weight * (share == share.max())[sample])
+        hits = np.cumsum(weight * own[index, sample])
         # Purity less a penalty that is steep enough to keep the cut off a few lucky rows.
-        cut = np.argmax((own - np.sqrt(own[-1])) / np.cumsum(weight)) + 1
+        cut = np.argmax((hits - np.sqrt(hits[-1])) / np.cumsum(weight)) + 1
         counts[index] = np.bincount(sample[:cut], weight[:cut], samples.n_samples)
     return normalize((counts + 0.5 / samples.n_samples) * (known.T != 0))
 

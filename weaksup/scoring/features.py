@@ -28,7 +28,10 @@ class FeatureEncoder:
         self.is_sparse_ = sparse.issparse(X)
         if self.is_sparse_:
             self.n_columns_ = X.shape[1]
-            self.unit_ = np.maximum(abs(_sparse_floats(X)).max(axis=0).toarray().ravel(), 1e-300)
+            peak = abs(_sparse_floats(X)).max(axis=0).toarray().ravel()
+            # Hashed features leave most columns empty, and every split of a tree would try them.
+            self.used_ = np.flatnonzero(peak) if peak.any() else np.arange(1)
+            self.unit_ = np.maximum(peak[self.used_], 1e-300)
             return self
         columns = _table(X)
         self.n_columns_ = len(columns)
@@ -52,8 +55,10 @@ class FeatureEncoder:
 
     def transform(self, X: Features) -> Any:
         if self.is_sparse_:
-            matrix = self._check_width(_sparse_floats(X))
+            matrix = self._check_width(_sparse_floats(X))[:, self.used_]
             matrix.data = np.arcsinh(_LINEAR_RANGE * matrix.data / self.unit_[matrix.indices])
+            # scikit-learn's trees take no other types.
+            matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix, np.int32)
             return matrix.astype(np.float32)
         if sparse.issparse(X):
             raise TypeError("X was dense when fitting, but is sparse now. Pass X.toarray().")
@@ -109,8 +114,6 @@ def _sparse_floats(X: Features) -> Any:
     if not np.isfinite(matrix.data).all():
         raise ValueError("A sparse X must not contain NaN or infinity. Replace them with numbers.")
     matrix.sum_duplicates()
-    # scikit-learn's trees take no other index type.
-    matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
     return matrix
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from weaksup.containers import take_rows
 from weaksup.model import ContaminationModel
@@ -108,7 +109,11 @@ class Scoring:
             order = np.argsort(self.units, kind="stable")
             fold = deal_folds(self.units, model.sample, int(cv))[order]
             return [(order[fold != k], order[fold == k]) for k in np.unique(fold)]
-        splits = list(check_cv(cv).split(model.X, model.sample, model.groups))
+        splitter = check_cv(cv)
+        groups = (
+            model.groups if get_routing_for_object(splitter).consumes("split", ["groups"]) else None
+        )
+        splits = list(splitter.split(model.X, model.sample, groups))
         tested = np.sort(np.concatenate([test for _, test in splits]))
         if not np.array_equal(tested, np.arange(len(model.sample))):
             raise ValueError(f"cv must test each row exactly once, which {cv!r} does not.")
