@@ -1,0 +1,107 @@
+"""The maximum mean discrepancy (MMD) of a mixture from its components, and the kernel's width."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import attrs
+import numpy as np
+
+from weaksup.backends.kernel_distance import NEGLIGIBLE, Embedding, nearest_blend
+from weaksup.backends.kernel_features import embed, number_points
+from weaksup.samples import Samples
+from weaksup.scoring import FeatureEncoder
+from weaksup.typing import Floats, Indices
+
+# Multiples of the median distance. KM1 and KM2 step by half decades and so skip 0.56, which suits
+# most data: finer steps cut their error by a quarter to a half. Beyond 3 the kernel is nearly
+# linear, and widening it only shrinks the MMD.
+_WIDTHS = tuple(np.logspace(-1, 0.5, 7).tolist())
+# The MMD's null distribution is skewed and the best of several widths is taken, so the usual two
+# standard deviations are too few.
+_DEVIATIONS = 3.0
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Discrepancy:
+    """How the mixture differs from the nearest blend of the components, under one kernel.
+
+    Attributes
+    ----------
+    embedding : Embedding
+    blend : ndarray of shape (n_components,)
+    mmd : float
+    noise : float
+        The root mean square of the MMD, were the mixture drawn from that blend.
+    contrast : ndarray of shape (n_draws,)
+        The mixture less the blend, as a weight on each independent draw.
+    squares : ndarray of shape (n_points,)
+        The sum of the squares of those weights at each point.
+    """
+
+    embedding: Embedding
+    blend: Floats
+    mmd: float
+    noise: float
+    contrast: Floats
+    squares: Floats
+
+    @cached_property
+    def is_significant(self) -> bool:
+        """Whether the squared MMD is beyond what chance gives, a weighted sum of χ² variables."""
+        if self.mmd <= max(self.noise, NEGLIGIBLE):
+            return False
+        features, squares = self.embedding.features, self.squares.astype(np.float32)
+        scaled = features - squares @ features / squares.sum()
+        scaled *= np.sqrt(squares)[:, None]
+        deviation = np.sqrt(2) * np.linalg.norm(scaled.T @ scaled)
+        return bool(self.mmd**2 - self.noise**2 > _DEVIATIONS * deviation)
+
+
+def measure_discrepancy(samples: Samples, width: float | None, n_landmarks: int) -> Discrepancy:
+    """Compare sample 0 with the rest, at the given width or else the one that parts them best."""
+    X = samples.X
+    X = FeatureEncoder().fit(X).transform(X)
+    share = samples.weight / samples.sizes[samples.sample]
+    point = number_points(X, share, np.random.default_rng(samples.seed))
+    # A row that is in two samples, or copied, is one draw. Equal rows of different units are not.
+    _, first, draw = np.unique(
+        samples.units * (point.max() + 1) + point, return_index=True, return_inverse=True
+    )
+    points = X[np.unique(point, return_index=True)[1]]
+    of_points, of_draws = (_tabulate(samples.sample, index, share) for index in (point, draw))
+
+    def best_of(widths: Iterable[float]) -> Discrepancy:
+        embeddings = embed(points, of_points, widths, n_landmarks)
+        # The greatest MMD alone would favour narrow kernels, for their noise, when κ is high.
+        return max(
+            (_discrepancy(embedding, of_draws, point[first]) for embedding in embeddings),
+            key=lambda found: found.mmd - found.noise,
+        )
+
+    if width is not None:
+        return best_of([width])
+    best = best_of(_WIDTHS)
+    # A width that won by chance may be too narrow to tell even the components apart.
+    return best if best.is_significant else best_of([1.0])
+
+
+def _tabulate(sample: Indices, index: Indices, share: Floats) -> Floats:
+    table = np.zeros((sample.max() + 1, index.max() + 1))
+    np.add.at(table, (sample, index), share)
+    return table
+
+
+def _discrepancy(embedding: Embedding, of_draws: Floats, point_of_draw: Indices) -> Discrepancy:
+    gram = embedding.gram(embedding.shares)
+    # Each draw's product with itself is noise, which would pull the blend towards equal shares.
+    blend = nearest_blend(gram - (1 - gram[0, 0]) * (of_draws @ of_draws.T))[0]
+    signs = np.r_[1, -blend]
+    contrast = signs @ of_draws
+    # Each draw adds its squared weight times its squared distance from their mean, and k(x, x) = 1.
+    squares = np.bincount(point_of_draw, contrast**2).astype(float)
+    total = max(squares.sum(), NEGLIGIBLE**2)
+    variance = total - embedding.gram(squares[None]).item() / total
+    mmd, noise = np.sqrt(np.maximum([signs @ gram @ signs, variance], 0)).tolist()
+    return Discrepancy(
+        embedding=embedding, blend=blend, mmd=mmd, noise=noise, contrast=contrast, squares=squares
+    )
