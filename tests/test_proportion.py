@@ -105,3 +105,12 @@ def test_a_missing_or_empty_component_is_refused():
         estimate_proportion(np.zeros((5, 2)))
     with pytest.raises(ValueError, match="'component 1' has no rows"):
         estimate_proportion(np.zeros((5, 2)), np.zeros((0, 2)))
+
+
+def test_copies_and_rescaled_weights_do_not_change_the_evidence():
+    samples = two_samples(0.3, 300)
+    once = estimate_proportion(*samples, **QUICK)
+    copied = estimate_proportion(*(X.repeat(5, axis=0) for X in samples), **QUICK)
+    rescaled = estimate_proportion(*samples, sample_weight=np.full(600, 1 / 600), **QUICK)
+    assert_allclose(copied.interval, once.interval, atol=0.01)
+    assert_allclose(rescaled.interval, once.interval, atol=1e-3)

@@ -112,13 +112,13 @@ def _levelling_off(samples: Samples, index: int) -> float:
     # Square roots of the shares make the search as fine near no noise as the likelihood is.
     starts: Any = [[0.5, 0.2, 0.2 * np.sqrt(odds)], [2.0, 0.5, 0.5 * np.sqrt(odds)]]
     search: Any = {"method": "Nelder-Mead", "options": {"xatol": 0.02, "fatol": 0.1}}
+    search["bounds"] = [(0, _MAX_SEPARATION), (0, 1), (0, 1)]
+
+    def at(point: Any) -> float:
+        return deviance(point[0], point[1] ** 2, point[2] ** 2)
+
     flipped = min(
-        minimize(
-            lambda point: deviance(point[0], point[1] ** 2, point[2] ** 2),
-            [min(clean.x + step, _MAX_SEPARATION), *roots],
-            bounds=[(0, _MAX_SEPARATION), (0, 1), (0, 1)],
-            **search,
-        ).fun
+        minimize(at, [min(clean.x + step, _MAX_SEPARATION), *roots], **search).fun
         for step, *roots in starts
     )
     return max(float(clean.fun - flipped), 0.0)

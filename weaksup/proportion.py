@@ -32,22 +32,24 @@ class Proportion:
     nu : ndarray of shape (n_components,)
         Each component's share. They sum to `kappa`.
     confidence_level : float
+    samples : Samples
+        The rows that were read, with their scores.
     """
 
     kappa: float
     nu: Floats
     confidence_level: float
-    _samples: Samples = attrs.field(repr=False)
+    samples: Samples = attrs.field(repr=False)
 
     @cached_property
     def interval(self) -> tuple[float, float]:
         """(low, high) for κ. Its lower end assumes irreducibility."""
-        return uncertainty.interval(self._samples, self.nu, self.confidence_level)
+        return uncertainty.interval(self.samples, self.nu, self.confidence_level)
 
     @cached_property
     def upper_bound(self) -> float:
         """A one-sided bound on κ, never below `kappa`. It holds without irreducibility."""
-        bound = uncertainty.upper_bound(self._samples, self.nu, self.confidence_level)
+        bound = uncertainty.upper_bound(self.samples, self.nu, self.confidence_level)
         return max(bound, self.kappa)
 
 

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from weaksup.containers import take_rows
 from weaksup.scoring import Scoring
-from weaksup.typing import Features, Floats, Indices
+from weaksup.typing import Features, Floats, Indices, Mask
 
 
 @attrs.frozen(eq=False, kw_only=True, repr=False)
@@ -34,15 +34,21 @@ class Samples:
     _scoring: Scoring
     # The weight with which a row of each of the model's samples enters each of these.
     _transfer: Floats
+    _is_half: bool = False
 
     @classmethod
     def from_scoring(cls, scoring: Scoring) -> Self:
         """Return the samples of the scoring's model."""
         model = scoring.model
         rows = np.flatnonzero(model.sample_weight)
+        weight = model.sample_weight[rows]
+        # Weights that were scaled down, say to sum to 1, still stand for Kish's number of rows.
+        scale = max(weight.sum() / (weight @ weight), 1)
+        # Copies of a record add nothing to the evidence.
+        scale *= (scoring.records.max() + 1) / len(model.sample)
         return cls(
             sample=model.sample[rows],
-            weight=model.sample_weight[rows],
+            weight=scale * weight,
             rows=rows,
             scoring=scoring,
             transfer=np.eye(len(model.sample_names)),
@@ -63,7 +69,7 @@ class Samples:
 
         They sum to 1 in each row, but noise may take them a little outside [0, 1].
         """
-        scores = self._scoring.scores
+        scores = self._scoring.split_scores if self._is_half else self._scoring.scores
         if len(scores) == len(self.rows) and np.array_equal(self._transfer, np.eye(len(scores.T))):
             return scores
         scores = np.maximum(scores[self.rows], 1e-9) @ self._transfer
@@ -111,18 +117,13 @@ class Samples:
 
         Sets that are chosen on the first half can be counted on the second with exact bounds.
         """
-        in_first, scoring = self._scoring.halved
+        origin, in_first = self._scoring.model.sample[self.rows], self._scoring.in_first_half
+        # Each half must blend the model's samples in the same shares as the whole does.
+        part = origin * self.n_samples + self.sample
         first, second = (
-            attrs.evolve(
-                self,
-                sample=self.sample[kept],
-                weight=self.weight[kept],
-                rows=self.rows[kept],
-                scoring=scoring,
-            )
-            for kept in (in_first[self.rows], ~in_first[self.rows])
+            self._keep(kept, part, 0.5) for kept in (in_first[self.rows], ~in_first[self.rows])
         )
-        return first, second
+        return attrs.evolve(first, is_half=True), attrs.evolve(second, is_half=True)
 
     def thin(self, limit: int) -> Self:
         """Return about `limit` random rows, sparing small samples, with the sizes unchanged."""
@@ -134,6 +135,11 @@ class Samples:
         first = np.ones(self.n_samples)
         np.minimum.at(first, self.sample, chance)
         kept = chance <= np.maximum(quota / counts, first)[self.sample]
-        sample, weight = self.sample[kept], self.weight[kept]
-        weight = weight * (self.sizes / np.bincount(sample, weight))[sample]
-        return attrs.evolve(self, sample=sample, weight=weight, rows=self.rows[kept])
+        return self._keep(kept, self.sample, 1)
+
+    def _keep(self, kept: Mask, part: Indices, share: float) -> Self:
+        """Return some rows, reweighted so that each part has `share` of its present weight."""
+        before = np.bincount(part, self.weight)
+        part, weight = part[kept], self.weight[kept]
+        weight = weight * share * before[part] / np.bincount(part, weight)[part]
+        return attrs.evolve(self, sample=self.sample[kept], weight=weight, rows=self.rows[kept])

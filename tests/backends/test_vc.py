@@ -12,7 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 from weaksup import ContaminationModel, decontaminate, estimate_proportion
 from weaksup.backends.vc import VCBackend, tight_nu
 from weaksup.backends.vc_bounds import Draws, tight_upper
-from weaksup.backends.vc_sets import Family, dyadic_cells, split_unscored
+from weaksup.backends.vc_sets import Family, dyadic_cells
 from weaksup.datasets import make_contaminated
 from weaksup.diagnostics import IdentificationWarning
 from weaksup.discrete import kappa_star
@@ -66,7 +66,7 @@ def test_linear_programme_is_equation_10_over_all_unions_of_cells(seed):
     rng = np.random.default_rng(seed)
     distributions = 0.7 * np.eye(3, 8) + 0.3 * rng.dirichlet(np.ones(8), size=3)
     samples = samples_of(discrete(distributions, 30_000, seed))
-    first, second = split_unscored(samples)
+    first, second = samples.split()
     classes = []
     for _, cell in dyadic_cells(first, second):
         unions = np.array(list(product([False, True], repeat=cell.max() + 1)))
@@ -137,8 +137,8 @@ def test_sets_that_overfit_do_not_break_the_guarantee(sets):
 
 
 def test_cells_do_not_depend_on_the_counted_half():
-    first, second = split_unscored(samples_of(planted(1000)))
-    _, other = split_unscored(samples_of(planted(500, seed=1, separation=20)))
+    first, second = samples_of(planted(1000)).split()
+    _, other = samples_of(planted(500, seed=1, separation=20)).split()
     for (cell, _), (same, _) in zip(
         dyadic_cells(first, second), dyadic_cells(first, other), strict=True
     ):

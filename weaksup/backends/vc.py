@@ -6,7 +6,7 @@ import numpy as np
 
 from weaksup.backends.base import Backend
 from weaksup.backends.vc_bounds import Draws, family_delta, paper_epsilon, tight_bounds
-from weaksup.backends.vc_sets import Family, cell_families, score_families, split_unscored
+from weaksup.backends.vc_sets import Family, cell_families, score_families
 from weaksup.diagnostics import IdentificationWarning
 from weaksup.discrete import greatest_nu
 from weaksup.options import check_choice, check_level
@@ -85,7 +85,7 @@ class VCBackend(Backend):
         self.delta = delta
 
     def estimate_nu(self, samples: Samples) -> Floats:
-        nu, families = self._bound(samples)
+        nu, families = self.bound(samples)
         if _is_whole(nu) and not _shows_no_residue(samples, families):
             message = f"The vc bound is vacuous: it cannot rule out κ = 1 {self._advice(samples)}"
             warnings.warn(message, IdentificationWarning, stacklevel=2)
@@ -94,7 +94,7 @@ class VCBackend(Backend):
     def estimate_mixing(self, samples: Samples, known: Floats) -> Floats:
         return _Refusing(self).estimate_mixing(samples, known)
 
-    def _bound(self, samples: Samples) -> tuple[Floats, list[Family]]:
+    def bound(self, samples: Samples) -> tuple[Floats, list[Family]]:
         """Return ν̂ and the families behind it, of which there are none if a half lacks a sample."""
         check_choice(self.sets, "sets", ("scores", "cells"))
         check_choice(self.constants, "constants", ("tight", "paper"))
@@ -109,7 +109,7 @@ class VCBackend(Backend):
         unbounded = np.full(len(sizes) - 1, 1 / (len(sizes) - 1))
         if sizes.min() < 1 + _TOLERANCE:
             return unbounded, []
-        first, second = samples.split() if on_scores else split_unscored(samples)
+        first, second = samples.split()
         if not (first.sizes.all() and second.sizes.all()):
             return unbounded, []
 
@@ -135,7 +135,7 @@ class _Refusing(Backend):
         self.backend = backend
 
     def estimate_nu(self, samples: Samples) -> Floats:
-        nu, _ = self.backend._bound(samples)
+        nu, _ = self.backend.bound(samples)
         if _is_whole(nu):
             raise ValueError(
                 "The vc backend cannot estimate the mixing matrix: its bound is vacuous, and "

@@ -17,8 +17,7 @@ from weaksup.containers import is_sparse, split_columns
 from weaksup.discrete import greatest_nu
 from weaksup.level_sets import blend_quantiles, level_set_masses, likeness
 from weaksup.samples import Samples
-from weaksup.scoring.units import deal_folds
-from weaksup.typing import Features, Floats, Indices, Mask
+from weaksup.typing import Features, Floats, Indices
 
 #: Takes the frequencies of sets in the first half, and returns bounds as `tight_bounds` does.
 Bounds = Callable[[Floats], tuple[Floats, Floats]]
@@ -106,21 +105,6 @@ def cell_families(first: Samples, second: Samples, bounds: Bounds, *, few: bool)
             masses = np.hstack([masses, *unions])
         families.append(Family(masses, is_partition=not few))
     return families
-
-
-def split_unscored(samples: Samples) -> tuple[Samples, Samples]:
-    """Return two random halves with no unit in both, without fitting a scorer."""
-
-    def take(kept: Mask) -> Samples:
-        return attrs.evolve(
-            samples,
-            sample=samples.sample[kept],
-            weight=samples.weight[kept],
-            rows=samples.rows[kept],
-        )
-
-    in_first = deal_folds(samples.units, samples.sample, 2) == 0
-    return take(in_first), take(~in_first)
 
 
 def dyadic_cells(first: Samples, second: Samples) -> Iterator[tuple[Indices, Indices]]:

@@ -1,6 +1,5 @@
 """The one scoring pass over a model, shared by everything after it."""
 
-from copy import copy
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -17,7 +16,7 @@ from weaksup.scoring.base import Scorer
 from weaksup.scoring.cross_fitted import CrossFittedScorer, Splits
 from weaksup.scoring.default import DefaultScorer
 from weaksup.scoring.stored import StoredScorer
-from weaksup.scoring.units import deal_folds, find_units
+from weaksup.scoring.units import deal_folds, find_records, find_units
 from weaksup.typing import Floats, Indices, Mask, Seed
 
 _N_FOLDS = 5
@@ -43,13 +42,14 @@ class Scoring:
         self.seed = int(check_random_state(state).randint(2**31 - 2))
         jobs = Jobs(n_jobs=n_jobs, verbose=verbose)
         self._options: dict[str, Any] = {"scorer": scorer, "n_jobs": n_jobs, "verbose": verbose}
+        self._folds: Indices | None = None
         self.scorer: Scorer
         if self.is_precomputed:
             self.scorer = StoredScorer(model.sample_names)
         elif scorer is None:
             self.scorer = DefaultScorer(self.seed, jobs)
             if cv is not None:
-                self.units = self._fold_of_each_row(self._split(cv))
+                self._folds = self._fold_of_each_row(self._split(cv))
         elif hasattr(scorer, "predict_proba") or hasattr(scorer, "decision_function"):
             splits = self._split(_N_FOLDS if cv is None else cv)
             self.scorer = CrossFittedScorer(scorer, splits, self.seed, jobs)
@@ -60,46 +60,56 @@ class Scoring:
             )
 
     @cached_property
+    def records(self) -> Indices:
+        """A number for each row, shared by the copies of one record."""
+        if self.is_precomputed:  # equal scores are no sign of equal rows
+            return np.arange(len(self.model.sample))
+        return find_records(self.model.X, self.model.sample)
+
+    @cached_property
     def units(self) -> Indices:
         """A random number for each row, shared by rows that must be held out together."""
-        model, rng = self.model, np.random.default_rng(self.seed)
-        if self.is_precomputed and model.groups is None:
-            return rng.permutation(len(model.sample))
-        units = find_units(model.X, model.sample, model.groups, rng)
+        units = find_units(self.records, self.model.groups, np.random.default_rng(self.seed))
         if units.max() == 0:
             raise ValueError("All rows are in one group, so none can be scored by the others.")
         return units
 
     @cached_property
     def scores(self) -> Floats:
-        model = self.model
-        one_hot = np.eye(len(model.sample_names))[model.sample]
-        return self.scorer.fit_score(model.X, one_hot, model.sample_weight, self.units)
+        return self.fit_score(self.scorer, np.eye(len(self.model.sample_names))[self.model.sample])
 
     @cached_property
-    def halved(self) -> tuple[Mask, "Scoring"]:
-        """A random half of the rows, and scores from a scorer that was fitted to that half alone.
+    def in_first_half(self) -> Mask:
+        """A random half of the units of each sample."""
+        return np.asarray(deal_folds(self.units, self.model.sample, 2) == 0)
+
+    @cached_property
+    def split_scores(self) -> Floats:
+        """Scores from a scorer that was fitted to the first half alone.
 
         Given that half, the other rows' scores are independent, which cross-fitted ones are not.
         """
-        model = self.model
-        first = deal_folds(self.units, model.sample, 2) == 0
         if self.is_precomputed:
-            return first, self
-        rows = np.flatnonzero(first)
-        part = ContaminationModel(
-            X=take_rows(model.X, rows),
-            sample=model.sample[rows],
+            return self.scores
+        model = self.model
+        first, second = np.flatnonzero(self.in_first_half), np.flatnonzero(~self.in_first_half)
+        half = ContaminationModel(
+            X=take_rows(model.X, first),
+            sample=model.sample[first],
             sample_names=model.sample_names,
-            sample_weight=model.sample_weight[rows],
-            groups=self.units[rows],
+            sample_weight=model.sample_weight[first],
+            groups=self.units[first],
         )
-        fitted = Scoring(part, random_state=self.seed, **self._options)
-        halved = copy(self)
-        halved.scores = np.empty((len(first), len(model.sample_names)))
-        halved.scores[first] = fitted.scores
-        halved.scores[~first] = fitted.scorer.predict(take_rows(model.X, np.flatnonzero(~first)))
-        return first, halved
+        fitted = Scoring(half, random_state=self.seed, **self._options)
+        scores = np.empty((len(model.sample), len(model.sample_names)))
+        scores[first] = fitted.scores
+        scores[second] = fitted.scorer.predict(take_rows(model.X, second))
+        return scores
+
+    def fit_score(self, scorer: Scorer, targets: Floats) -> Floats:
+        """Fit a scorer to targets for the model's rows, and return its held-out scores."""
+        held_out = self.units if self._folds is None else self._folds
+        return scorer.fit_score(self.model.X, targets, self.model.sample_weight, held_out)
 
     def _split(self, cv: Any) -> Splits:
         model = self.model

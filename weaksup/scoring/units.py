@@ -15,21 +15,26 @@ from weaksup.typing import Features, Indices
 _COPIES_AGREE = 0.95
 
 
-def find_units(
-    X: Features, sample: Indices, groups: NDArray[Any] | None, rng: np.random.Generator
-) -> Indices:
-    """Number the rows 0, 1, ... at random, with one number for a group or for copies of a record.
+def find_records(X: Features, sample: Indices) -> Indices:
+    """Number the rows 0, 1, ..., with one number for the copies of a record.
 
     A copy left in training would leak its label into the held-out score. The numbers depend on
     the rows' contents and not on their order, so the same holds for all that is drawn from them.
     """
     value = _rank_values(X)
-    units: Indices = np.empty(len(sample), dtype=np.intp)
-    units[np.lexsort((sample, value))] = np.arange(len(sample))
-    keys = [np.where(_are_copies(value, sample), len(sample) + value, units)]
+    alone = np.empty(len(sample), dtype=np.intp)
+    alone[np.lexsort((sample, value))] = np.arange(len(sample))
+    keys = np.where(_are_copies(value, sample), len(sample) + value, alone)
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def find_units(records: Indices, groups: NDArray[Any] | None, rng: np.random.Generator) -> Indices:
+    """Number the rows 0, 1, ... at random, with one number for a group and any copies from it."""
+    units = records
     if groups is not None:
-        keys.append(_rank_values(groups))
-    units = _join(keys)
+        links = sparse.csr_array((np.ones(len(records)), (records, _rank_values(groups))))
+        blocks: Any = [[None, links], [links.T, None]]
+        units = connected_components(sparse.block_array(blocks), directed=False)[1][records]
     return rng.permutation(units.max() + 1)[units]
 
 
@@ -68,14 +73,3 @@ def _rank_values(X: Features) -> Indices:
         table = np.ascontiguousarray(np.where(np.isnan(table), np.nan, table + 0.0))  # one NaN, 0
         rows = table.view(np.dtype((np.void, table.strides[0]))).ravel()
     return np.unique(rows, return_inverse=True)[1]
-
-
-def _join(keys: list[Indices]) -> Indices:
-    """Number the sets of rows that are linked through equal values of any key."""
-    first, *others = (np.unique(key, return_inverse=True)[1] for key in keys)
-    for key in others:
-        links = sparse.csr_array((np.ones(len(key)), (first, key)))
-        blocks: Any = [[None, links], [links.T, None]]
-        graph = sparse.block_array(blocks)
-        first = connected_components(graph, directed=False)[1][first].astype(np.intp)
-    return first
