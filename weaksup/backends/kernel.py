@@ -39,7 +39,8 @@ class KernelBackend(Backend):
     features, and trains no scorer. Time and memory are linear in the number of rows.
 
     The kernel weighs all columns alike, so κ̂ is too high if many are irrelevant or the classes
-    overlap. If no width tells the mixture from a blend of the components, κ̂ is 1.
+    overlap. With few columns and classes well apart it is a little low, and that bias fades more
+    slowly than 1/√n. If no width tells the mixture from a blend of the components, κ̂ is 1.
 
     Parameters
     ----------
