@@ -10,20 +10,21 @@ import weaksup_reductions
 
 # A module may import only from earlier lines, or from within its own package.
 LAYERS = """
-typing options hookspecs parallel
-containers discrete mixing selection link
+typing options hookspecs parallel toml
+containers discrete mixing selection link named_scorers
 labels
 structure vertices
 model datasets criteria
 scoring
 samples
 likelihood level_sets evidence risks
-diagnostics uncertainty
+diagnostics uncertainty null_share
 backends
 registry
-proportion decontamination
+proportion decontamination config
 classifier
-minmax reduction
+minmax reduction separation
+testing
 """
 LAYER = {name: k for k, line in enumerate(LAYERS.splitlines()) for name in line.split()}
 

@@ -6,10 +6,12 @@ from weaksup.diagnostics import Diagnostics, IdentificationWarning
 from weaksup.hookspecs import hookimpl
 from weaksup.minmax import MinmaxClassifier
 from weaksup.model import ContaminationModel
+from weaksup.null_share import NullShare, estimate_null_share
 from weaksup.proportion import Proportion, estimate_proportion
 from weaksup.reduction import Reduction
 from weaksup.registry import PluginWarning, installed
 from weaksup.samples import Samples
+from weaksup.separation import Separation, estimate_separation
 
 __all__ = [
     "Backend",
@@ -18,12 +20,16 @@ __all__ = [
     "Diagnostics",
     "IdentificationWarning",
     "MinmaxClassifier",
+    "NullShare",
     "PluginWarning",
     "Proportion",
     "Reduction",
     "Samples",
+    "Separation",
     "decontaminate",
+    "estimate_null_share",
     "estimate_proportion",
+    "estimate_separation",
     "hookimpl",
     "installed",
 ]

@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 
 from weaksup.typing import Floats
 
-__all__ = ["is_jointly_irreducible", "kappa_star", "nu_star", "residue"]
+__all__ = ["greatest_nu", "is_jointly_irreducible", "kappa_star", "nu_star", "residue"]
 
 # Above the linear programme's feasibility tolerance, and far below any estimation error.
 _TOLERANCE = 1e-7

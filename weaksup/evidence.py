@@ -23,6 +23,8 @@ _MAX_SEPARATION = 12.0
 # errors are not quite normal. On clean Gaussians, this factor brings the tests to their level.
 _OVERDISPERSION = 3.0
 _MOST_TESTED = 10
+# This gives a p-value below 1e-20, which the other labels could only lower.
+_CONCLUSIVE = 100.0
 # With fewer rows, a label's scores cannot show a region of its own.
 _LEAST_ROWS = 10
 # A label needs this many standard errors between its rows and any blend of the other labels' rows.
@@ -39,11 +41,15 @@ def p_value_of_no_difference(samples: Samples) -> float:
 def p_value_of_no_noise(samples: Samples, mixing: Floats) -> float:
     """Test, approximately, that every sample is pure. `mixing` says where to look."""
     tested = _choose(samples, samples.sizes * (1 - np.diag(mixing)))
-    ratios = np.sort([_levelling_off(samples, index) for index in tested]) / _OVERDISPERSION
+    ratios = np.zeros(len(tested))
+    for position, index in enumerate(tested):
+        ratios[position] = _levelling_off(samples, index) / _OVERDISPERSION
+        if ratios[position] > _CONCLUSIVE:
+            break
     if len(tested) == 1:
         return float(chdtrc(2, ratios[0]))
     # Noise may be spread over all labels, or confined to one.
-    spread, confined = chdtrc(2 * len(ratios), ratios.sum()), len(ratios) * chdtrc(2, ratios[-1])
+    spread, confined = chdtrc(2 * len(ratios), ratios.sum()), len(ratios) * chdtrc(2, ratios.max())
     return min(2 * float(min(spread, confined)), 1.0)
 
 

@@ -2,11 +2,19 @@
 
 from weaksup.backends.base import Backend
 from weaksup.backends.class_probability import ClassProbabilityBackend
+from weaksup.backends.kernel import KernelBackend
+from weaksup.backends.roc import ROCBackend
+from weaksup.backends.vc import VCBackend
 from weaksup.hookspecs import hookimpl
 
-__all__ = ["Backend", "ClassProbabilityBackend"]
+__all__ = ["Backend", "ClassProbabilityBackend", "KernelBackend", "ROCBackend", "VCBackend"]
 
 
 @hookimpl
 def weaksup_register_backends() -> dict[str, type[Backend]]:
-    return {"class_probability": ClassProbabilityBackend}
+    return {
+        "class_probability": ClassProbabilityBackend,
+        "kernel": KernelBackend,
+        "roc": ROCBackend,
+        "vc": VCBackend,
+    }
