@@ -1,6 +1,7 @@
 """Learning from contaminated samples. The classes for each problem are in `weaksup.reductions`."""
 
 from weaksup.backends import Backend
+from weaksup.config import from_config
 from weaksup.decontamination import Decontamination, decontaminate
 from weaksup.diagnostics import Diagnostics, IdentificationWarning
 from weaksup.hookspecs import hookimpl
@@ -30,6 +31,7 @@ __all__ = [
     "estimate_null_share",
     "estimate_proportion",
     "estimate_separation",
+    "from_config",
     "hookimpl",
     "installed",
 ]

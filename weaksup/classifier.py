@@ -23,6 +23,7 @@ from weaksup.likelihood import calibrate, link_rows
 from weaksup.link import Link
 from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel
+from weaksup.registry import resolve_backend
 from weaksup.risks import class_weights, corrected_risks
 from weaksup.samples import Samples
 from weaksup.scoring import Scorer, Scoring
@@ -67,6 +68,14 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. `backend__...` works also where the backend is given by name."""
+        backend = params.get("backend", self.backend)
+        if isinstance(backend, str) and any(key.startswith("backend__") for key in params):
+            params["backend"] = resolve_backend(backend)
+        super().set_params(**params)  # type: ignore[no-untyped-call]
+        return self
 
     def predict(self, X: Features) -> NDArray[Any]:
         """Return the true class that the criterion prefers for each row."""
@@ -165,7 +174,7 @@ def _learn(scoring: Scoring, found: Decontamination, criterion: Criterion) -> tu
     scorer = scoring.scorer.for_soft_targets()
     if scorer is None:
         return _Rule(scorer=scoring.scorer, link=found.link, shift=shift, gains=gains), risks
-    scores = scorer.fit_score(model.X, found.posterior, model.sample_weight, scoring.units)
+    scores = scoring.fit_score(scorer, found.posterior)
     link = calibrate(link_rows(everything), found.flip_rates, scores)
     if criterion.levels is not None:
         shares = normalize(np.bincount(predicted, samples.weight, len(gains)).astype(float))

@@ -1,4 +1,4 @@
-"""The hooks through which plugins, built-in or not, add backends and reductions."""
+"""The hooks through which plugins, built-in or not, add backends, reductions and scorers."""
 
 from collections.abc import Mapping
 
@@ -16,3 +16,8 @@ def weaksup_register_backends() -> Mapping[str, type]:  # type: ignore[empty-bod
 @hookspec
 def weaksup_register_reductions() -> Mapping[str, type]:  # type: ignore[empty-body]
     """Return subclasses of `weaksup.Reduction`, by the names that users will call them."""
+
+
+@hookspec
+def weaksup_register_scorers() -> Mapping[str, type]:  # type: ignore[empty-body]
+    """Return scikit-learn classifiers and Pipeline steps, by the names that configs may use."""

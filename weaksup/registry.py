@@ -1,6 +1,7 @@
-"""Backends and reductions by name, from the `weaksup` entry-point group."""
+"""Backends, reductions and scorers by name, from the `weaksup` entry-point group."""
 
 import warnings
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Literal
@@ -13,8 +14,12 @@ from weaksup import hookspecs
 from weaksup.backends import Backend
 from weaksup.options import check_choice, suggest
 
-Kind = Literal["backend", "reduction"]
-_REQUIRED_METHOD: dict[Kind, str] = {"backend": "estimate_nu", "reduction": "reduce"}
+Kind = Literal["backend", "reduction", "scorer"]
+_REQUIRED_METHOD: dict[Kind, str] = {
+    "backend": "estimate_nu",
+    "reduction": "reduce",
+    "scorer": "fit",
+}
 
 
 class PluginWarning(UserWarning):
@@ -23,7 +28,7 @@ class PluginWarning(UserWarning):
 
 @attrs.frozen(kw_only=True)
 class Registered:
-    """An installed backend or reduction, and the distribution that provides it."""
+    """An installed backend, reduction or scorer, and the distribution that provides it."""
 
     kind: Kind
     name: str
@@ -33,7 +38,7 @@ class Registered:
 
 
 def installed(kind: Kind | None = None) -> list[Registered]:
-    """List the installed backends and reductions, or those of one kind.
+    """List the installed backends, reductions and scorers, or those of one kind.
 
     Examples
     --------
@@ -45,11 +50,11 @@ def installed(kind: Kind | None = None) -> list[Registered]:
     return [entry for _, entry in sorted(_load()[0].items()) if kind in (None, entry.kind)]
 
 
-def lookup(kind: Kind, name: str) -> type:
-    """Return the class that is registered under a name."""
+def lookup(kind: Kind, name: str, others: Iterable[str] = ()) -> type:
+    """Return the class that is registered under a name, or suggest these names and `others`."""
     entries, problems = _load()
     if (kind, name) not in entries:
-        names = [entry.name for entry in installed(kind)]
+        names = [*(entry.name for entry in installed(kind)), *others]
         raise ValueError(" ".join([f"Unknown {kind} {name!r}.", suggest(name, names), *problems]))
     return entries[kind, name].cls
 
