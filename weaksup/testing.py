@@ -1,0 +1,133 @@
+"""Conformance checks for plugins. The built-in backends and reductions pass the same ones.
+
+Each check plants a truth in well separated Gaussians, and raises AssertionError with the cause.
+"""
+
+import pickle
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.testing import assert_allclose, assert_array_equal
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.utils.estimator_checks import (
+    check_get_params_invariance,
+    check_no_attributes_set_in_init,
+    check_set_params,
+)
+
+from weaksup.backends import Backend
+from weaksup.datasets import make_contaminated
+from weaksup.decontamination import decontaminate
+from weaksup.mixing import normalize
+from weaksup.model import ContaminationModel
+from weaksup.proportion import estimate_proportion
+from weaksup.reduction import Reduction
+from weaksup.registry import resolve_backend
+from weaksup.typing import Floats, Indices
+
+__all__ = ["check_backend", "check_reduction"]
+
+Estimator = TypeVar("Estimator", Backend, Reduction)
+
+# So far apart that overlap adds nothing to a correct plugin's error.
+_SEPARATION = 6.0
+_CYCLIC_FLIPS = np.array([[0.8, 0.2, 0], [0, 0.8, 0.2], [0.2, 0, 0.8]])
+
+
+def check_backend(backend: str | Backend, *, tolerance: float = 0.05, n_rows: int = 3000) -> None:
+    """Check that a backend recovers ν for one and for several components, and Π through them.
+
+    It must also honour weights, repeat itself for a seed, and survive cloning and pickling.
+
+    Parameters
+    ----------
+    backend : str or Backend
+    tolerance : float
+        The greatest error allowed in any entry of ν or Π.
+    n_rows : int
+        The size of each sample.
+    """
+    options: dict[str, Any] = {
+        "backend": _copy(resolve_backend(backend)),
+        "scorer": LinearDiscriminantAnalysis(),
+        "random_state": 0,
+    }
+
+    def expect(found: Floats, truth: ArrayLike, case: str) -> None:
+        assert_allclose(found, np.asarray(truth), rtol=0, atol=tolerance, err_msg=f"Wrong {case}.")
+
+    for nu in ([0.3], [0.4, 0.0, 0.2]):
+        samples = _draw([[1 - sum(nu), *nu], *np.eye(len(nu) + 1)[1:]], n_rows)
+        found = estimate_proportion(*samples, **options).nu
+        expect(found, nu, f"ν for {len(nu)} components")
+        again = estimate_proportion(*samples, **options).nu
+        assert_array_equal(again, found, err_msg="ν changed between runs. Use samples.seed.")
+
+    residue, inside, component = _draw([[1, 0], [0, 1], [0, 1]], n_rows)
+    weight = np.repeat([1, 0.4, 1], n_rows)
+    mixture = np.vstack([residue, inside])
+    weighted = estimate_proportion(mixture, component, sample_weight=weight, **options)
+    expect(weighted.nu, [0.4 / 1.4], "ν for weighted rows. Use samples.weight or samples.mean")
+
+    model = ContaminationModel.from_samples(_draw(_CYCLIC_FLIPS, n_rows))
+    expect(decontaminate(model, **options).mixing, _CYCLIC_FLIPS, "Π for cyclic pair flips")
+
+
+def check_reduction(
+    reduction: Reduction,
+    weaken: Callable[[Indices, np.random.Generator], Any],
+    *,
+    n_classes: int = 3,
+    tolerance: float = 0.05,
+    n_rows: int = 3000,
+) -> None:
+    """Check that a reduction recovers a planted Π, and learns the true classes.
+
+    It must also leave its input alone, repeat itself for a seed, and survive cloning and pickling.
+
+    Parameters
+    ----------
+    reduction : Reduction
+    weaken : callable
+        Takes the true classes, coded 0, 1, ... in the order of `classes_`, and a random
+        generator. Returns the weak labels y that a user would have.
+    n_classes : int
+    tolerance : float
+        The greatest error allowed in any entry of Π, and on any class.
+    n_rows : int
+        The size of each class.
+    """
+    reduction = _copy(reduction).set_params(random_state=0)
+    X = np.vstack(_draw(np.eye(n_classes), n_rows))
+    truth = np.repeat(np.arange(n_classes), n_rows)
+    y = weaken(truth.copy(), np.random.default_rng(1))
+    before = pickle.dumps((X, y))
+
+    fitted = clone(reduction).fit(X, y)
+    assert_array_equal(pickle.dumps((X, y)) == before, True, "fit changed X or y.")
+    counts = np.zeros(fitted.mixing_.shape)
+    np.add.at(counts, (reduction.reduce(X, y).sample, truth), 1)
+    assert_allclose(fitted.mixing_, normalize(counts), rtol=0, atol=tolerance, err_msg="Wrong Π.")
+    errors = np.bincount(truth, fitted.predict(X) != fitted.classes_[truth]) / n_rows
+    assert_allclose(errors, 0, atol=tolerance, err_msg="Too many errors on a true class.")
+
+    proba = fitted.predict_proba(X)
+    assert_allclose(proba.clip(0, 1).sum(axis=1), 1, err_msg="Not probabilities.")
+    restored = pickle.loads(pickle.dumps(fitted))
+    assert_array_equal(restored.predict_proba(X), proba, "Pickling changed the predictions.")
+    assert_array_equal(reduction.fit(X, y).predict_proba(X), proba, "The seed did not repeat.")
+
+
+def _copy(estimator: Estimator) -> Estimator:
+    """Hold an estimator's parameters to scikit-learn's conventions, and return a fresh one."""
+    for check in (check_no_attributes_set_in_init, check_get_params_invariance, check_set_params):
+        check(type(estimator).__name__, estimator)
+    copy: Estimator = pickle.loads(pickle.dumps(clone(estimator)))
+    return copy
+
+
+def _draw(mixing: ArrayLike, n_rows: int) -> list[Floats]:
+    return make_contaminated(mixing, n_rows, separation=_SEPARATION, random_state=0)
