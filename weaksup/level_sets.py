@@ -10,9 +10,9 @@ from weaksup.typing import Floats
 def likeness(samples: Samples, nu: Floats) -> Floats:
     """Rank rows by how much likelier the blend ν of components makes them than the mixture."""
     densities = samples.scores / samples.sizes
-    blend = densities[:, 1:] @ nu / max(nu.sum(), 1e-300)
-    # Noise takes scores below 0, where a ratio would lose their order.
-    return np.asarray((blend - densities[:, 0]) / (np.abs(blend) + np.abs(densities).mean(axis=1)))
+    mixture, blend = densities[:, 0], densities[:, 1:] @ nu / max(nu.sum(), 1e-300)
+    # This has the order of blend / mixture, and goes on rising where noise takes a score below 0.
+    return np.asarray((blend - mixture) / (3 * np.abs(blend) + np.abs(mixture) + 1e-300))
 
 
 def level_set_masses(samples: Samples, statistic: Floats, thresholds: Floats) -> Floats:

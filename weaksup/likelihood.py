@@ -17,6 +17,10 @@ _LINK_CELLS = 400_000
 _LEAST_LINK_ROWS = 10_000
 # No label counts as more than this surprising, so that a stray row cannot bend the link.
 _LEAST_LIKELIHOOD = 1e-9
+# A normal prior on the mean slopes α and β of a joint fit, centred on well separated classes. In a
+# few hundred rows, a chance pattern inside one class would otherwise be read as overlap.
+_USUAL_SLOPES = np.array([[2.0], [1.0]])
+_SLOPES_PRECISION = np.array([[0.5], [2.0]])
 
 
 def link_rows(samples: Samples) -> Samples:
@@ -81,17 +85,20 @@ def _maximise(
         likelihood = by_logit.sum(axis=0) + _LEAST_LIKELIHOOD
         by_logit *= weight / likelihood
         # A unit normal prior ties each class's slopes to the mean, for classes with few rows.
-        apart = coefficients[:2] - coefficients[:2].mean(axis=1, keepdims=True)
-        value = weight @ np.log(likelihood) - (apart**2).sum() / 2
+        mean = coefficients[:2].mean(axis=1, keepdims=True)
+        pull = coefficients[:2] - mean
+        value = weight @ np.log(likelihood) - (pull**2).sum() / 2
         by_root = np.empty(0)
         if anchors is not None:
             value += anchors[anchored] @ np.log(proba[anchored])
+            value -= (_SLOPES_PRECISION * (mean - _USUAL_SLOPES) ** 2).sum() / 2
+            pull += _SLOPES_PRECISION * (mean - _USUAL_SLOPES) / n_classes
             by_logit += anchors
             by_rate = (indicator @ (proba / likelihood).T).T
             by_rate -= (by_rate * rates).sum(axis=1, keepdims=True)
             by_root = 2 * roots * by_rate / (roots**2).sum(axis=1, keepdims=True)
         by_logit -= proba * by_logit.sum(axis=0)
-        by_slope = np.einsum("ln,tln->tl", by_logit, terms) - apart
+        by_slope = np.einsum("ln,tln->tl", by_logit, terms) - pull
         by_link = np.vstack([by_slope, by_logit.sum(axis=1)]) / link_unit
         return -float(value), -np.append(by_link, by_root)
 

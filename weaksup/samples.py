@@ -70,8 +70,10 @@ class Samples:
         They sum to 1 in each row, but noise may take them a little outside [0, 1].
         """
         scores = self._scoring.split_scores if self._is_half else self._scoring.scores
-        if len(scores) == len(self.rows) and np.array_equal(self._transfer, np.eye(len(scores.T))):
-            return scores
+        if np.array_equal(self._transfer, np.eye(scores.shape[1])):
+            return (
+                scores if np.array_equal(self.rows, np.arange(len(scores))) else scores[self.rows]
+            )
         scores = np.maximum(scores[self.rows], 1e-9) @ self._transfer
         return np.asarray(scores / scores.sum(axis=1, keepdims=True))
 

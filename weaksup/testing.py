@@ -101,8 +101,8 @@ def check_reduction(
         The size of each class.
     """
     reduction = _copy(reduction).set_params(random_state=0)
-    X = np.vstack(_draw(np.eye(n_classes), n_rows))
-    truth = np.repeat(np.arange(n_classes), n_rows)
+    order = np.random.default_rng(2).permutation(n_classes * n_rows)
+    X, truth = np.vstack(_draw(np.eye(n_classes), n_rows))[order], order // n_rows
     y = weaken(truth.copy(), np.random.default_rng(1))
     before = pickle.dumps((X, y))
 

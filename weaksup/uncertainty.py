@@ -17,6 +17,12 @@ from weaksup.typing import Floats
 # The shares of a component that the sets of the bound hold. Each one costs a part of δ.
 _BOUND_MASSES = np.array([0.98, 0.9, 0.7, 0.4, 0.15])
 _INTERVAL_MASSES = np.linspace(1, 0.05, 39)
+# The excess of F(C) / H(C) over κ̂ shows only the part of the residue that κ̂ has not absorbed. The
+# rest is allowed for by a factor, and by a share of the excess on a set with 90% of the component,
+# which grows with the overlap. Without them, the lower end is too high four times too often.
+_EXCESS_FACTOR = 2.0
+_OVERLAP_SHARE = 0.25
+_WIDE_SET = 4
 
 
 def upper_bound(samples: Samples, nu: Floats, confidence_level: float) -> float:
@@ -47,8 +53,9 @@ def interval(samples: Samples, nu: Floats, confidence_level: float) -> tuple[flo
     errors = np.append(1, nu)[:, None] * _standard_errors(masses, samples.sizes[:, None])
     margin = ndtri((1 + confidence_level) / 2) * np.linalg.norm(errors, axis=0) / blend
     excess = np.maximum(masses[0] / blend - kappa, 0)
-    best = np.argmin(margin + excess)
-    low, high = kappa - margin[best] - excess[best], kappa + margin[best]
+    best = np.argmin(margin + _EXCESS_FACTOR * excess)
+    hidden = _EXCESS_FACTOR * excess[best] + _OVERLAP_SHARE * excess[_WIDE_SET]
+    low, high = kappa - margin[best] - hidden, kappa + margin[best]
     return max(float(low), 0.0), min(float(high), 1.0)
 
 

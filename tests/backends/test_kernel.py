@@ -91,14 +91,14 @@ def test_slope_is_the_derivative_of_the_distance(embedding, lam):
 
 @pytest.mark.parametrize("threshold", THRESHOLDS)
 def test_each_threshold_finds_a_planted_share(threshold):
-    result = estimate(planted([0.5], 2000), KernelBackend(threshold, n_landmarks=100))
+    result = estimate(planted([0.5], 2000), KernelBackend(threshold=threshold, n_landmarks=100))
     assert result.kappa == pytest.approx(0.5, abs=4 / np.sqrt(2000))
 
 
 @pytest.mark.parametrize("threshold", ["km1", "km2"])
 def test_published_thresholds_mark_their_slopes(threshold):
     arrays = planted([0.5], [900, 400])
-    backend = KernelBackend(threshold, width=1.0, n_landmarks=100)
+    backend = KernelBackend(threshold=threshold, width=1.0, n_landmarks=100)
     lam = 1 / (1 - estimate(arrays, backend).kappa)
     lambdas = np.add.outer([1.05, lam, 1000], [-0.005, 0.005])
     distances = backend.distance(as_samples(arrays), lambdas.ravel()).reshape(3, 2)
@@ -109,7 +109,7 @@ def test_published_thresholds_mark_their_slopes(threshold):
 
 @pytest.mark.parametrize("threshold", THRESHOLDS)
 def test_there_is_no_ceiling_below_one(threshold):
-    backend = KernelBackend(threshold, n_landmarks=100)
+    backend = KernelBackend(threshold=threshold, n_landmarks=100)
     assert 0.9 < estimate(planted([0.95], 6000), backend).kappa < 0.99
     mixture, component = planted([1.0], 500)
     assert estimate([mixture, component], backend).kappa > 0.95

@@ -48,7 +48,7 @@ def with_components(nu):
 def estimate(scores, method, sample_weight=None, **parameters):
     return estimate_proportion(
         *scores,
-        backend=ROCBackend(method, **parameters),
+        backend=ROCBackend(method=method, **parameters),
         scorer="precomputed",
         sample_weight=sample_weight,
         random_state=0,
@@ -191,7 +191,7 @@ def test_a_planted_mixing_is_recovered(method, mixing):
     samples = make_contaminated(mixing, n_rows, separation=6, random_state=0)
     result = decontaminate(
         ContaminationModel.from_samples(samples),
-        backend=ROCBackend(method),
+        backend=ROCBackend(method=method),
         scorer=LinearDiscriminantAnalysis(),
         random_state=0,
     )

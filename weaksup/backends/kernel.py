@@ -72,7 +72,7 @@ class KernelBackend(Backend):
     """
 
     def __init__(
-        self, threshold: str = "noise", width: float | None = None, n_landmarks: int = 300
+        self, *, threshold: str = "noise", width: float | None = None, n_landmarks: int = 300
     ) -> None:
         self.threshold = threshold
         self.width = width

@@ -11,7 +11,7 @@ from weaksup.backends.roc_slopes import (
     sanderson_scott_slope,
 )
 from weaksup.discrete import greatest_nu
-from weaksup.level_sets import level_set_masses
+from weaksup.level_sets import level_set_masses, likeness
 from weaksup.options import check_choice, check_level
 from weaksup.samples import Samples
 from weaksup.typing import Floats, Mask
@@ -63,7 +63,7 @@ class ROCBackend(Backend):
     """
 
     def __init__(
-        self, method: str = "binormal", *, delta: float = 1e-4, conservative: bool = False
+        self, *, method: str = "binormal", delta: float = 1e-4, conservative: bool = False
     ) -> None:
         self.method = method
         self.delta = delta
@@ -147,10 +147,7 @@ def _tightest_set(
 
 def _roc_against_blend(samples: Samples, nu: Floats) -> ROC:
     """Return the ROC of the mixture against the blend of the components in proportion to ν."""
-    direction, densities, sizes = nu / nu.sum(), samples.scores / samples.sizes, _sizes(samples, nu)
-    mixture, blend = densities[:, 0], densities[:, 1:] @ direction
-    # This has the order of blend / mixture, and goes on rising where noise takes a score below 0.
-    statistic = (blend - mixture) / (3 * np.abs(blend) + np.abs(mixture) + np.finfo(float).tiny)
+    direction, sizes, statistic = nu / nu.sum(), _sizes(samples, nu), likeness(samples, nu)
     # One threshold for each value keeps tied rows together, whatever their order.
     thresholds = np.append(np.unique(statistic), np.inf)
     masses = level_set_masses(samples, statistic, thresholds)[:, ::-1]
