@@ -17,11 +17,12 @@ structure vertices
 model datasets criteria
 scoring
 samples
-likelihood level_sets evidence risks
+likelihood level_sets evidence risks quantifier
 diagnostics uncertainty null_share
 backends
 registry
 proportion decontamination config
+configurable
 classifier
 minmax reduction separation
 testing

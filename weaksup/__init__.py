@@ -2,6 +2,7 @@
 
 from weaksup.backends import Backend
 from weaksup.config import from_config
+from weaksup.configurable import Configurable
 from weaksup.decontamination import Decontamination, decontaminate
 from weaksup.diagnostics import Diagnostics, IdentificationWarning
 from weaksup.hookspecs import hookimpl
@@ -16,6 +17,7 @@ from weaksup.separation import Separation, estimate_separation
 
 __all__ = [
     "Backend",
+    "Configurable",
     "ContaminationModel",
     "Decontamination",
     "Diagnostics",

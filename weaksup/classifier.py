@@ -4,12 +4,13 @@ from typing import Any, Self
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weaksup.backends import Backend
+from weaksup.configurable import Configurable
 from weaksup.containers import as_rows, match_columns
 from weaksup.criteria import (
     Criterion,
@@ -19,11 +20,11 @@ from weaksup.criteria import (
     minimise_worst_risk,
 )
 from weaksup.decontamination import Decontamination, decontaminate_scored
+from weaksup.diagnostics import check_fit
 from weaksup.likelihood import calibrate, link_rows
 from weaksup.link import Link
 from weaksup.mixing import normalize
-from weaksup.model import ContaminationModel
-from weaksup.registry import resolve_backend
+from weaksup.model import ContaminationModel, check_weights
 from weaksup.risks import class_weights, corrected_risks
 from weaksup.samples import Samples
 from weaksup.scoring import Scorer, Scoring
@@ -45,7 +46,7 @@ class _Rule:
     gains: Floats
 
 
-class BaseClassifier(ClassifierMixin, BaseEstimator):
+class BaseClassifier(ClassifierMixin, Configurable):
     """Decontaminates a model and learns its true classes. See `MinmaxClassifier`."""
 
     def __init__(
@@ -69,14 +70,6 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.verbose = verbose
 
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters. `backend__...` works also where the backend is given by name."""
-        backend = params.get("backend", self.backend)
-        if isinstance(backend, str) and any(key.startswith("backend__") for key in params):
-            params["backend"] = resolve_backend(backend)
-        super().set_params(**params)  # type: ignore[no-untyped-call]
-        return self
-
     def predict(self, X: Features) -> NDArray[Any]:
         """Return the true class that the criterion prefers for each row."""
         proba = self._training_proba(X)
@@ -93,6 +86,18 @@ class BaseClassifier(ClassifierMixin, BaseEstimator):
     def null_class(self, model: ContaminationModel) -> int:
         """Return the index of the class whose error a bare Neyman-Pearson level bounds."""
         return 0
+
+    def estimate_shares(self, X: Features, sample_weight: ArrayLike | None = None) -> Floats:
+        """Return the classes' shares of a new batch, in the order of `classes_`, with no refit.
+
+        It warns if the batch does not look like a mixture of those classes.
+        """
+        proba, quantifier = self._training_proba(X), self.decontamination_.quantifier
+        if quantifier is None:
+            raise ValueError("estimate_shares needs a pure sample of every class in training.")
+        shares, misfit = quantifier.quantify(proba, check_weights(sample_weight, len(proba)))
+        check_fit(misfit)
+        return shares
 
     def _training_proba(self, X: Features) -> Floats:
         check_is_fitted(self)
@@ -160,18 +165,21 @@ def _learn(scoring: Scoring, found: Decontamination, criterion: Criterion) -> tu
     """
     model, everything = scoring.model, Samples.from_scoring(scoring)
     samples = everything.thin(max(_RULE_CELLS // len(model.classes), _LEAST_RULE_ROWS))
-    shift = np.ones(len(model.classes))
+    mixing, shares = found.mixing, found.class_shares
+    if found.quantifier is not None:
+        mixing, shares = np.eye(len(shares)), found.quantifier.prior
+    shift = np.ones(len(shares))
     if model.unlabeled is not None:
-        shift = found.mixing[model.unlabeled] / np.maximum(found.class_shares, 1e-12)
-    proba, weights = found.link(samples.scores), class_weights(samples, found.mixing)
-    gains = criterion.gains(found.class_shares * samples.sizes.sum(), shift)
+        shift = found.mixing[model.unlabeled] / np.maximum(shares, 1e-12)
+    proba, weights = found.link(samples.scores), class_weights(samples, mixing)
+    gains = criterion.gains(shares * samples.sizes.sum(), shift)
     if criterion.levels is not None:
         unresolved = np.isin(model.classes, found.diagnostics.unresolved)
         gains = minimise_worst_risk(proba, weights, gains, criterion.levels, unresolved)
     predicted = (proba @ gains).argmax(axis=1)
     risks = corrected_risks(predicted, weights).clip(0, 1)
 
-    scorer = scoring.scorer.for_soft_targets()
+    scorer = None if scoring.by_class else scoring.scorer.for_soft_targets()
     if scorer is None:
         return _Rule(scorer=scoring.scorer, link=found.link, shift=shift, gains=gains), risks
     scores = scoring.fit_score(scorer, found.posterior)

@@ -21,6 +21,7 @@ from weaksup.mixing import (
 )
 from weaksup.model import ContaminationModel
 from weaksup.options import check_level
+from weaksup.quantifier import Misfit, Quantifier
 from weaksup.registry import resolve_backend
 from weaksup.samples import Samples
 from weaksup.scoring import Scoring
@@ -40,6 +41,8 @@ class Decontamination:
     classes : ndarray of shape (n_classes,)
     sample : ndarray of shape (n_rows,)
         The sample of each row.
+    unlabeled : int or None
+        The model's unlabeled sample.
     mixing : ndarray of shape (n_samples, n_classes)
         Π̂, or P(class | sample). The known entries are exactly as given.
     flip_rates : ndarray of shape (n_classes, n_samples)
@@ -53,11 +56,14 @@ class Decontamination:
         The terms of equation (11) for Π̂, or None if it has no inverse.
     diagnostics : Diagnostics
     link : callable
-        Maps scores of the samples to P(class | features), at `class_shares`.
+        Maps the scores to P(class | features), at the class shares of the rows that were learnt.
+    quantifier : Quantifier or None
+        If every class has a pure sample, what finds the class shares of other batches.
     """
 
     classes: NDArray[Any]
     sample: Indices = attrs.field(repr=False)
+    unlabeled: int | None = attrs.field(repr=False)
     mixing: Floats
     flip_rates: Floats
     class_shares: Floats
@@ -66,6 +72,7 @@ class Decontamination:
     nu: Floats | None = attrs.field(repr=False)
     diagnostics: Diagnostics
     link: Link = attrs.field(repr=False)
+    quantifier: Quantifier | None = attrs.field(repr=False)
 
 
 def decontaminate(
@@ -81,7 +88,8 @@ def decontaminate(
 ) -> Decontamination:
     """Estimate the unknown entries of Π, and the true class of each row.
 
-    The classes must be jointly irreducible: each has a region where it is almost alone.
+    The classes must be jointly irreducible: each has a region where it is almost alone. If every
+    class has a pure sample, they need only be linearly independent, and no backend is called.
 
     Parameters
     ----------
@@ -113,23 +121,41 @@ def decontaminate_scored(
     unresolved = np.zeros(len(model.classes), dtype=bool)
     if purity_is_in_question(model):
         unresolved = find_unresolved(link_rows(samples))
-    mixing, flip_rates, class_shares = _estimate(model, samples, backend, unresolved)
-    diagnostics = diagnose(model, samples, mixing, unresolved, confidence_level)
-    link = calibrate(link_rows(samples), flip_rates)
+    quantifier, misfits = None, []
+    if scoring.by_class:
+        subsample = link_rows(samples)
+        link = calibrate(subsample, np.eye(len(model.classes)))
+        proba, quantifier = link(scoring.scores), Quantifier.from_samples(subsample, link)
+        mixing, misfits = _quantify(model, proba, quantifier)
+        sizes = np.bincount(model.sample, model.sample_weight)
+        flip_rates, class_shares = flip_rates_from_mixing(mixing, sizes), normalize(sizes @ mixing)
+        # These take probabilities at the pure samples' class shares to those within each sample.
+        rates = mixing.T / quantifier.prior[:, None]
+    else:
+        mixing, flip_rates, class_shares = _estimate(model, samples, backend, unresolved)
+        link = calibrate(link_rows(samples), flip_rates)
+        proba, rates = link(scoring.scores), flip_rates
+    diagnostics = diagnose(model, samples, mixing, unresolved, misfits, confidence_level)
     kappa = nu = None
-    if len(mixing) == len(mixing.T) and diagnostics.condition_number < _SINGULAR:
+    if (
+        len(mixing) == len(mixing.T)
+        and diagnostics.condition_number < _SINGULAR
+        and np.diag(np.linalg.inv(mixing)).all()
+    ):
         kappa, nu = nu_from_mixing(mixing)
     return Decontamination(
         classes=model.classes,
         sample=model.sample,
+        unlabeled=model.unlabeled,
         mixing=mixing,
         flip_rates=flip_rates,
         class_shares=class_shares,
-        posterior=posterior(link(scoring.scores), model.sample, flip_rates),
+        posterior=posterior(proba, model.sample, rates),
         kappa=kappa,
         nu=nu,
         diagnostics=diagnostics,
         link=link,
+        quantifier=quantifier,
     )
 
 
@@ -149,3 +175,15 @@ def _estimate(
     # The floor keeps a class in the model though chance has left it no share.
     class_shares = normalize(np.maximum(nnls(flip_rates.T, shares)[0], 1e-12))
     return mixing_from_flip_rates(flip_rates, class_shares), flip_rates, class_shares
+
+
+def _quantify(
+    model: ContaminationModel, proba: Floats, quantifier: Quantifier
+) -> tuple[Floats, list[Misfit]]:
+    """Return Π̂ when the classes are known, and how well it fits each sample that it estimates."""
+    estimate, misfits = np.ones(model.mixing.shape), []
+    for index in np.flatnonzero(np.isnan(model.mixing).any(axis=1)):
+        rows = model.sample == index
+        estimate[index], misfit = quantifier.quantify(proba[rows], model.sample_weight[rows])
+        misfits.append(misfit)
+    return complete(model.mixing, estimate), misfits

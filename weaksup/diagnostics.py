@@ -10,6 +10,7 @@ from weaksup.evidence import p_value_of_no_difference, p_value_of_no_noise
 from weaksup.labels import quote
 from weaksup.mixing import is_recoverable
 from weaksup.model import ContaminationModel
+from weaksup.quantifier import Misfit
 from weaksup.samples import Samples
 from weaksup.typing import Floats, Mask
 
@@ -41,6 +42,8 @@ class Diagnostics:
     unresolved : tuple
         Classes whose samples are too small, or too like the others, to show their contamination.
         They are taken as clean, and the minmax criterion does not trade other classes for them.
+    is_mixture : bool
+        False if every class has a pure sample, and some other sample is no mixture of them.
     recoverable : bool
         Whether Π̂ is square and recoverable (Lemma 2), up to 0.01.
     condition_number : float
@@ -51,13 +54,14 @@ class Diagnostics:
     noise_p_value: float | None
     may_be_clean: bool
     unresolved: tuple[Any, ...]
+    is_mixture: bool
     recoverable: bool
     condition_number: float
 
     @property
     def identified(self) -> bool:
-        """Whether the data support the estimate, as against overlap or no difference at all."""
-        return self.distinguishable and not self.may_be_clean
+        """Whether the data support the estimate, as far as these tests can tell."""
+        return self.distinguishable and self.is_mixture and not self.may_be_clean
 
 
 def diagnose(
@@ -65,6 +69,7 @@ def diagnose(
     samples: Samples,
     mixing: Floats,
     unresolved: Mask,
+    misfits: list[Misfit],
     confidence_level: float,
 ) -> Diagnostics:
     """Put an estimate to the tests, and warn if it would mislead."""
@@ -78,6 +83,7 @@ def diagnose(
         noise_p_value=p_value,
         may_be_clean=p_value is not None and p_value >= level,
         unresolved=tuple(model.classes[unresolved].tolist()),
+        is_mixture=all(map(check_fit, misfits)),
         recoverable=is_square and is_recoverable(mixing, tolerance=_RECOVERABLE_WITHIN),
         condition_number=float(np.linalg.cond(mixing)),
     )
@@ -101,6 +107,20 @@ def diagnose(
         return diagnostics
     warnings.warn(message, IdentificationWarning, stacklevel=2)
     return diagnostics
+
+
+def check_fit(misfit: Misfit) -> bool:
+    """Tell whether a batch looks like a mixture of the known classes, and warn if not."""
+    if misfit.is_real:
+        warnings.warn(
+            f"The batch does not look like a mixture of the known classes: at least "
+            f"{misfit.share:.0%} of its rows are out of place (p = {misfit.p_value:.1g}), so its "
+            "shares are unreliable. The classes may have drifted, or it holds a class that training "
+            "never saw. For that, use RejectOptionClassifier.",
+            IdentificationWarning,
+            stacklevel=3,
+        )
+    return not misfit.is_real
 
 
 def purity_is_in_question(model: ContaminationModel) -> bool:

@@ -79,7 +79,7 @@ class ContaminationModel:
             raise ValueError("sample must hold each row's sample as an integer: 0, 1, ...")
         sample = sample.astype(np.intp)
         sample_names = _names(sample_names, int(sample.max()) + 1, "sample_names")
-        sample_weight = _check_weights(sample_weight, n_rows)
+        sample_weight = check_weights(sample_weight, n_rows)
         _check_sizes(np.bincount(sample, sample_weight, len(sample_names)), sample_names)
         if unlabeled is not None and unlabeled not in range(len(sample_names)):
             raise ValueError(f"unlabeled must be the index of a sample, got {unlabeled!r}.")
@@ -137,7 +137,7 @@ def _per_row(values: ArrayLike, name: str, n_rows: int) -> NDArray[Any]:
     return array
 
 
-def _check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
     weights = _per_row(sample_weight, "sample_weight", n_rows).astype(float)

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from numbers import Real
 
+__all__ = ["check_choice", "check_level"]
+
 
 def check_level(value: object, name: str) -> float:
     """Return a probability that must lie strictly between 0 and 1."""

@@ -1,16 +1,12 @@
 """The base class of reductions."""
 
 from abc import ABC, abstractmethod
-from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
 from weaksup.classifier import BaseClassifier
-from weaksup.config import describe
 from weaksup.model import ContaminationModel
-from weaksup.toml import write_toml
 from weaksup.typing import Features
 
 
@@ -44,13 +40,3 @@ class Reduction(BaseClassifier, ABC):
         """
         model = self.reduce(X, y)
         return self._fit_model(model.with_rows(sample_weight=sample_weight, groups=groups))
-
-    def to_config(self, path: str | PathLike[str] | None = None) -> dict[str, Any]:
-        """Return the parameters as a mapping for `from_config`, and save it as TOML to `path`.
-
-        What was fitted is not included. A parameter that a config cannot hold raises ValueError.
-        """
-        config = describe(self)
-        if path is not None:
-            write_toml(Path(path), config)
-        return config

@@ -1,5 +1,17 @@
 """One estimator for each kind of weak label. No module of the core imports this one."""
 
-from weaksup_reductions import LabelNoiseClassifier, PUClassifier
+from weaksup_reductions import (
+    ClassSkewClassifier,
+    LabelNoiseClassifier,
+    NoveltyDetector,
+    PUClassifier,
+    RejectOptionClassifier,
+)
 
-__all__ = ["LabelNoiseClassifier", "PUClassifier"]
+__all__ = [
+    "ClassSkewClassifier",
+    "LabelNoiseClassifier",
+    "NoveltyDetector",
+    "PUClassifier",
+    "RejectOptionClassifier",
+]

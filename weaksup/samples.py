@@ -38,20 +38,16 @@ class Samples:
 
     @classmethod
     def from_scoring(cls, scoring: Scoring) -> Self:
-        """Return the samples of the scoring's model."""
-        model = scoring.model
-        rows = np.flatnonzero(model.sample_weight)
-        weight = model.sample_weight[rows]
-        # Weights that were scaled down, say to sum to 1, still stand for Kish's number of rows.
-        scale = max(weight.sum() / (weight @ weight), 1)
+        """Return the samples that the scores are of."""
+        rows = np.flatnonzero(scoring.weight)
         # Copies of a record add nothing to the evidence.
-        scale *= (scoring.records.max() + 1) / len(model.sample)
+        distinct = (scoring.records.max() + 1) / len(scoring.weight)
         return cls(
-            sample=model.sample[rows],
-            weight=scale * weight,
+            sample=scoring.column[rows],
+            weight=distinct * effective_weights(scoring.weight[rows]),
             rows=rows,
             scoring=scoring,
-            transfer=np.eye(len(model.sample_names)),
+            transfer=np.eye(scoring.n_columns),
         )
 
     @property
@@ -145,3 +141,8 @@ class Samples:
         part, weight = part[kept], self.weight[kept]
         weight = weight * share * before[part] / np.bincount(part, weight)[part]
         return attrs.evolve(self, sample=self.sample[kept], weight=weight, rows=self.rows[kept])
+
+
+def effective_weights(weight: Floats) -> Floats:
+    """Undo a scaling down, say to a sum of 1: weights stand for at least Kish's number of rows."""
+    return np.asarray(weight * max(weight.sum() / (weight @ weight), 1))

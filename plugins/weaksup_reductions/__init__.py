@@ -1,12 +1,27 @@
 """weaksup's built-in reductions. They arrive by entry point, as any plugin's do."""
 
-from weaksup import Reduction, hookimpl
+from weaksup import hookimpl
+from weaksup_reductions.class_skew import ClassSkewClassifier
 from weaksup_reductions.label_noise import LabelNoiseClassifier
+from weaksup_reductions.novelty import NoveltyDetector
 from weaksup_reductions.pu import PUClassifier
+from weaksup_reductions.reject_option import RejectOptionClassifier
 
-__all__ = ["LabelNoiseClassifier", "PUClassifier"]
+__all__ = [
+    "ClassSkewClassifier",
+    "LabelNoiseClassifier",
+    "NoveltyDetector",
+    "PUClassifier",
+    "RejectOptionClassifier",
+]
 
 
 @hookimpl
-def weaksup_register_reductions() -> dict[str, type[Reduction]]:
-    return {"label_noise": LabelNoiseClassifier, "pu": PUClassifier}
+def weaksup_register_reductions() -> dict[str, type]:
+    return {
+        "class_skew": ClassSkewClassifier,
+        "label_noise": LabelNoiseClassifier,
+        "novelty": NoveltyDetector,
+        "pu": PUClassifier,
+        "reject_option": RejectOptionClassifier,
+    }

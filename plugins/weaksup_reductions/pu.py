@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import ClassifierTags, Tags
+from sklearn.utils.validation import check_is_fitted
 
 from weaksup import Backend, ContaminationModel, Reduction
 from weaksup.criteria import CriterionLike
 from weaksup.labels import encode_labels, quote
-from weaksup.typing import Features, Seed
+from weaksup.selection import select_rows
+from weaksup.typing import Features, Indices, Seed
 
 
 class PUClassifier(Reduction):
@@ -92,6 +94,17 @@ class PUClassifier(Reduction):
             sample_names=labels,
             unlabeled=1 - positive,
         )
+
+    def discoveries(self, fdr: float = 0.1) -> Indices:
+        """Return the positions of unlabeled training rows that seem positive, likeliest first.
+
+        This is the longest list in which the posteriors expect a share `fdr` of negatives. It is
+        as good as the model is, and has no finite-sample guarantee.
+        """
+        check_is_fitted(self)
+        positive = int(self.decontamination_.unlabeled == 0)
+        is_unlabeled = self.decontamination_.sample != positive
+        return select_rows(self.posterior_[:, positive] * is_unlabeled, fdr)
 
     def null_class(self, model: ContaminationModel) -> int:
         return int(model.unlabeled or 0)

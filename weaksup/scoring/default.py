@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.optimize import nnls
 
+from weaksup.containers import take_rows
 from weaksup.mixing import normalize
 from weaksup.parallel import Jobs
 from weaksup.scoring.features import FeatureEncoder
@@ -18,18 +19,25 @@ _TRUST_IN_BLEND = 0.6
 class DefaultScorer:
     """A blend of two members with different strengths: axis-aligned steps, and smooth surfaces.
 
-    The defaults suit contaminated labels, which need leaves large enough to average the noise.
+    Contaminated labels need leaves large enough to average the noise. Labels that are `clean`, or
+    have been cleaned, repay a finer fit.
     """
 
-    def __init__(self, seed: int, jobs: Jobs, leaf_size: int = 4, n_landmarks: int = 500) -> None:
+    def __init__(self, seed: int, jobs: Jobs, *, clean: bool = False) -> None:
         self.seed = seed
         self.jobs = jobs
-        self.members = (Forest(leaf_size, jobs), KernelRidge(n_landmarks))
+        self.clean = clean
 
     def fit_score(self, X: Features, targets: Floats, weight: Floats, units: Indices) -> Floats:
-        self.encoder_ = FeatureEncoder().fit(X)
+        self.encoder_ = FeatureEncoder().fit(
+            X if weight.all() else take_rows(X, weight.nonzero()[0])
+        )
+        self.members_: list[Forest | KernelRidge] = [
+            Forest(1 if self.clean else 4, self.jobs),
+            KernelRidge(800 if self.clean else 500),
+        ]
         features, rng = self.encoder_.transform(X), np.random.default_rng(self.seed)
-        scores = [each.fit_score(features, targets, weight, units, rng) for each in self.members]
+        scores = [each.fit_score(features, targets, weight, units, rng) for each in self.members_]
         root, mean = np.sqrt(weight)[:, None], np.average(targets, axis=0, weights=weight)
         design = np.column_stack([(root * (each - mean)).ravel() for each in scores])
         best = normalize(nnls(design, (root * (targets - mean)).ravel())[0])
@@ -38,7 +46,7 @@ class DefaultScorer:
 
     def predict(self, X: Features) -> Floats:
         features = self.encoder_.transform(X)
-        return np.tensordot(self.blend_, [each.predict(features) for each in self.members], axes=1)
+        return np.tensordot(self.blend_, [each.predict(features) for each in self.members_], axes=1)
 
     def for_soft_targets(self) -> "DefaultScorer":
-        return DefaultScorer(self.seed + 1, self.jobs, leaf_size=1, n_landmarks=800)
+        return DefaultScorer(self.seed + 1, self.jobs, clean=True)

@@ -23,7 +23,18 @@ _N_FOLDS = 5
 
 
 class Scoring:
-    """Out-of-sample estimates of P(sample | row), computed when they are first read."""
+    """Out-of-sample estimates of P(sample | row), computed when they are first read.
+
+    If every class has a pure sample, there is no contamination to see through. The scores are then
+    of the classes (`by_class`), and are learnt from the pure samples alone.
+
+    Attributes
+    ----------
+    column : ndarray of shape (n_rows,)
+        The column of the scores that each row belongs to.
+    weight : ndarray of shape (n_rows,)
+        Its weight in learning them.
+    """
 
     def __init__(
         self,
@@ -36,6 +47,15 @@ class Scoring:
         verbose: bool = False,
     ) -> None:
         self.model = model
+        is_pure = model.mixing == 1
+        self.by_class = bool(is_pure.any(axis=0).all()) and (
+            model.flip_rates is None or len(is_pure) == len(is_pure.T)
+        )
+        self.column, self.weight = model.sample, model.sample_weight
+        self.n_columns = len(model.classes if self.by_class else model.sample_names)
+        if self.by_class:
+            self.column = is_pure.argmax(axis=1)[model.sample]
+            self.weight = model.sample_weight * is_pure.any(axis=1)[model.sample]
         self.is_precomputed = isinstance(scorer, str) and scorer == "precomputed"
         # None must not draw from NumPy's global generator, which belongs to the user.
         state = np.random.RandomState() if random_state is None else random_state
@@ -45,9 +65,9 @@ class Scoring:
         self._folds: Indices | None = None
         self.scorer: Scorer
         if self.is_precomputed:
-            self.scorer = StoredScorer(model.sample_names)
+            self.scorer = StoredScorer(model.sample_names, is_pure if self.by_class else None)
         elif scorer is None:
-            self.scorer = DefaultScorer(self.seed, jobs)
+            self.scorer = DefaultScorer(self.seed, jobs, clean=self.by_class)
             if cv is not None:
                 self._folds = self._fold_of_each_row(self._split(cv))
         elif hasattr(scorer, "predict_proba") or hasattr(scorer, "decision_function"):
@@ -76,7 +96,7 @@ class Scoring:
 
     @cached_property
     def scores(self) -> Floats:
-        return self.fit_score(self.scorer, np.eye(len(self.model.sample_names))[self.model.sample])
+        return self.fit_score(self.scorer, np.eye(self.n_columns)[self.column])
 
     @cached_property
     def in_first_half(self) -> Mask:
@@ -109,7 +129,7 @@ class Scoring:
     def fit_score(self, scorer: Scorer, targets: Floats) -> Floats:
         """Fit a scorer to targets for the model's rows, and return its held-out scores."""
         held_out = self.units if self._folds is None else self._folds
-        return scorer.fit_score(self.model.X, targets, self.model.sample_weight, held_out)
+        return scorer.fit_score(self.model.X, targets, self.weight, held_out)
 
     def _split(self, cv: Any) -> Splits:
         model = self.model

@@ -9,42 +9,60 @@ from sklearn.utils import check_array
 from weaksup.containers import match_columns
 from weaksup.labels import quote
 from weaksup.mixing import normalize
-from weaksup.typing import Features, Floats, Indices
+from weaksup.typing import Features, Floats, Indices, Mask
 
 # Room for probabilities that were stored as float16 or with two decimals.
 _ROUNDING = 0.05
 
 
 class StoredScorer:
-    """Checks stored probabilities, and puts their columns in the order of the samples."""
+    """Checks stored probabilities, and puts their columns in the order of the samples.
 
-    def __init__(self, sample_names: NDArray[Any]) -> None:
+    A last sample named None is an unlabeled batch. Its column comes first, where sorting puts -1.
+    Given `is_pure[sample, class]`, the scores are turned into those of the classes.
+    """
+
+    def __init__(self, sample_names: NDArray[Any], is_pure: Mask | None) -> None:
         self.sample_names = sample_names
+        self.is_pure = is_pure
 
     def fit_score(self, X: Features, targets: Floats, weight: Floats, units: Indices) -> Floats:
         return self.predict(X)
 
     def predict(self, X: Features) -> Floats:
-        names = self.sample_names
+        has_batch = self.sample_names[-1] is None
+        names = self.sample_names[:-1] if has_batch else self.sample_names
         headings = {str(column): column for column in getattr(X, "columns", ())}
-        if set(headings) == set(map(str, names)):
-            X = match_columns(X, [headings[str(name)] for name in names])
-        scores: Floats = check_array(X, dtype=float, input_name="X")
-        totals = scores.sum(axis=1)
-        if scores.min() < -1e-6 or np.abs(totals - 1).max() > _ROUNDING:
+        named = [headings.pop(str(name)) for name in names if str(name) in headings]
+        if len(named) == len(names) and len(headings) <= has_batch:
+            X = match_columns(X, [*headings.values(), *named])
+        scores = _check_probabilities(X)
+        n_columns = scores.shape[1]
+        if n_columns == len(self.sample_names):
+            scores = np.roll(scores, -1, axis=1) if has_batch else scores
+        elif has_batch and self.is_pure is not None and n_columns == len(names):
+            scores = np.column_stack([scores, np.zeros(len(scores))])
+        elif names.dtype.kind in "iu" and names.min() >= 0 and names.max() < n_columns:
+            scores = normalize(scores[:, names])  # some columns are of classes that no label uses
+        else:
+            columns = f"the unlabeled rows, {quote(names)}" if has_batch else quote(names)
             raise ValueError(
-                "With scorer='precomputed', each row of X must be probabilities that sum to 1, but "
-                f"values go down to {scores.min():.3g} and sums run from {totals.min():.3g} to "
-                f"{totals.max():.3g}. If these are logits, apply a softmax first."
+                f"With scorer='precomputed', X needs a column for each of {columns}, in that "
+                f"order, but it has {n_columns}."
             )
-        if scores.shape[1] == len(names):
-            return np.asarray(scores / totals[:, None])
-        if names.dtype.kind in "iu" and names.min() >= 0 and names.max() < scores.shape[1]:
-            return normalize(scores[:, names])  # some columns belong to classes that no label uses
-        raise ValueError(
-            f"With scorer='precomputed', X needs a column for each of {quote(names)}, in that "
-            f"order, but it has {scores.shape[1]}."
-        )
+        return scores if self.is_pure is None else normalize(scores @ self.is_pure)
 
     def for_soft_targets(self) -> None:
         return None
+
+
+def _check_probabilities(X: Features) -> Floats:
+    scores: Floats = check_array(X, dtype=float, input_name="X")
+    totals = scores.sum(axis=1)
+    if scores.min() < -1e-6 or np.abs(totals - 1).max() > _ROUNDING:
+        raise ValueError(
+            "With scorer='precomputed', each row of X must be probabilities that sum to 1, but "
+            f"values go down to {scores.min():.3g} and sums run from {totals.min():.3g} to "
+            f"{totals.max():.3g}. If these are logits, apply a softmax first."
+        )
+    return np.asarray(scores / totals[:, None])

@@ -1,0 +1,39 @@
+"""The model that the batch problems share: a pure sample of each known class, then the batch."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weaksup import ContaminationModel
+from weaksup.labels import encode_labels, quote
+from weaksup.typing import Features, Indices
+
+
+def read_labels(y: Any, unlabeled: Any, *, needs_batch: bool) -> tuple[NDArray[Any], Indices]:
+    """Return the known classes, and each row's sample: its class, or the last for the batch."""
+    labels, codes = encode_labels(y, unlabeled=unlabeled)
+    if not len(labels):
+        raise ValueError(f"y has no labelled row: each is missing or unlabeled={unlabeled!r}.")
+    if needs_batch and (codes >= 0).all():
+        raise ValueError(
+            f"y has no unlabeled row, only the labels {quote(labels)}. Stack the batch into X, and "
+            f"mark its rows in y with unlabeled={unlabeled!r} or a missing value."
+        )
+    return labels, np.where(codes < 0, len(labels), codes)
+
+
+def batch_model(
+    X: Features, labels: NDArray[Any], sample: Indices, classes: NDArray[Any]
+) -> ContaminationModel:
+    """State that the labelled samples are pure, and that the batch mixes all of `classes`."""
+    mixing = np.eye(len(labels) + 1, len(classes))
+    mixing[-1] = np.nan
+    return ContaminationModel(
+        X=X,
+        sample=sample,
+        mixing=mixing,
+        classes=classes,
+        sample_names=np.array([*labels.tolist(), None], dtype=object),
+        unlabeled=len(labels),
+    )

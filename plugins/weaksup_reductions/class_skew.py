@@ -1,0 +1,84 @@
+"""Class skew: the labelled classes are pure, and a batch mixes them in new shares."""
+
+from typing import Any
+
+import numpy as np
+
+from weaksup import Backend, ContaminationModel, Reduction
+from weaksup.criteria import CriterionLike
+from weaksup.labels import quote
+from weaksup.typing import Features, Seed
+from weaksup_reductions.batch import batch_model, read_labels
+
+
+class ClassSkewClassifier(Reduction):
+    """Estimate the class shares of an unlabeled batch, and predict with them.
+
+    Each class must look the same in the batch as in training. The classes may overlap heavily, as
+    long as none is a mixture of the others. Stack the batch into X, or leave it out and call
+    `estimate_shares` on each batch later.
+
+    Parameters
+    ----------
+    unlabeled : label or None, default=-1
+        What marks the batch's rows in y, besides a missing value.
+    criterion : default="accuracy"
+    scorer, cv, confidence_level, n_jobs, random_state, verbose
+        As for `weaksup.MinmaxClassifier`, whose fitted attributes this has too. The scorer learns
+        the labelled rows alone, so precomputed scores need a column only for each class.
+    backend
+        Never called: where every class has a pure sample, there is no κ to estimate.
+
+    Attributes
+    ----------
+    unlabeled_shares_ : ndarray of shape (n_classes,)
+        The classes' shares of the batch, in the order of `classes_`.
+
+    Examples
+    --------
+    >>> from weaksup.datasets import make_contaminated
+    >>> *samples, later = make_contaminated([[1, 0], [0, 1], [0.8, 0.2], [0.4, 0.6]], random_state=0)
+    >>> X, y = np.vstack(samples), np.repeat([0, 1, -1], 1000)
+    >>> classifier = ClassSkewClassifier(random_state=0).fit(X, y)
+    >>> classifier.unlabeled_shares_.round(1), classifier.estimate_shares(later).round(1)
+    (array([0.8, 0.2]), array([0.4, 0.6]))
+    """
+
+    def __init__(
+        self,
+        *,
+        unlabeled: Any = -1,
+        criterion: CriterionLike = "accuracy",
+        backend: str | Backend = "class_probability",
+        scorer: Any = None,
+        cv: Any = None,
+        confidence_level: float = 0.95,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            criterion=criterion,
+            backend=backend,
+            scorer=scorer,
+            cv=cv,
+            confidence_level=confidence_level,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.unlabeled = unlabeled
+
+    def reduce(self, X: Features, y: Any) -> ContaminationModel:
+        labels, sample = read_labels(y, self.unlabeled, needs_batch=False)
+        if len(labels) == 1:
+            raise ValueError(
+                f"y has only one class, {quote(labels)}, besides the rows that are missing or "
+                f"unlabeled={self.unlabeled!r}. If that is a class too, set unlabeled=None."
+            )
+        if (sample < len(labels)).all():
+            pure = np.eye(len(labels))
+            return ContaminationModel(
+                X=X, sample=sample, mixing=pure, classes=labels, sample_names=labels
+            )
+        return batch_model(X, labels, sample, labels)

@@ -1,0 +1,193 @@
+"""Novelty detection: which rows of a batch belong to none of the nominal classes."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import OutlierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from weaksup import (
+    Backend,
+    Configurable,
+    ContaminationModel,
+    IdentificationWarning,
+    MinmaxClassifier,
+)
+from weaksup.labels import quote
+from weaksup.options import check_level
+from weaksup.scoring import Scoring
+from weaksup.typing import Features, Floats, Indices, Mask, Seed
+from weaksup_reductions import conformal
+from weaksup_reductions.batch import batch_model, read_labels
+
+# Each class keeps out of training enough rows to expect this many false alarms among them, which
+# places the threshold well, but never more than this share of its rows.
+_SPARE_ALARMS = 5
+_MOST_SPARE = 0.25
+
+
+class NoveltyDetector(OutlierMixin, Configurable):
+    """Find the rows of a batch that belong to no nominal class, with guaranteed error rates.
+
+    It is semi-supervised: it learns what is novel from the batch, which is stacked into X. Half of
+    the nominal rows are hidden in the batch before scoring, and show how its nominal rows score.
+    The guarantees hold at any sample size, for any scorer, and however the nominal classes' shares
+    have shifted, if each class's rows are independent and unweighted draws from one distribution.
+
+    In y, -1 marks the batch. In predictions it marks an outlier, as everywhere in scikit-learn.
+
+    Parameters
+    ----------
+    false_alarm : float, default=0.05
+        The greatest chance that `predict` calls a nominal row an outlier, in the batch or new.
+    unlabeled : label or None, default=-1
+        What marks the batch's rows in y, besides a missing value.
+    backend, scorer, cv, confidence_level, n_jobs, random_state, verbose
+        As for `weaksup.MinmaxClassifier`, except that scores cannot be precomputed.
+
+    Attributes
+    ----------
+    p_values_ : ndarray of shape (n_unlabeled,)
+        For each row of the batch, in order, a valid p-value of its being nominal.
+    unlabeled_shares_ : ndarray of shape (n_nominal + 1,)
+        The classes' shares of the batch: the sorted nominal classes, then the novel share.
+    offset_ : float
+        `decision_function` is `score_samples` less this.
+    classifier_ : MinmaxClassifier
+        Fitted to the batch with the hidden rows in it. Its last class is the novel one.
+
+    Examples
+    --------
+    >>> from weaksup.datasets import make_contaminated
+    >>> X = np.vstack(make_contaminated([[1, 0], [0.9, 0.1]], random_state=0))
+    >>> detector = NoveltyDetector(random_state=0).fit(X, np.repeat([0, -1], 1000))
+    >>> detector.unlabeled_shares_.round(1), round(len(detector.discoveries(fdr=0.1)), -2)
+    (array([0.9, 0.1]), 100)
+    >>> detector.predict([[3, 0, 0, 0, 0], [0, 3, 0, 0, 0]])
+    array([ 1, -1])
+    """
+
+    def __init__(
+        self,
+        *,
+        false_alarm: float = 0.05,
+        unlabeled: Any = -1,
+        backend: str | Backend = "class_probability",
+        scorer: Any = None,
+        cv: Any = None,
+        confidence_level: float = 0.95,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        self.false_alarm = false_alarm
+        self.unlabeled = unlabeled
+        self.backend = backend
+        self.scorer = scorer
+        self.cv = cv
+        self.confidence_level = confidence_level
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def reduce(self, X: Features, y: Any) -> ContaminationModel:
+        """State the problem: the nominal classes are pure, and the batch has one class more."""
+        labels, sample = read_labels(y, self.unlabeled, needs_batch=True)
+        return batch_model(X, labels, sample, np.arange(len(labels) + 1))
+
+    def fit(
+        self,
+        X: Features,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Learn from the nominal rows and the batch. See `weaksup.Reduction.fit`."""
+        level = check_level(self.false_alarm, "false_alarm")
+        if isinstance(self.scorer, str):
+            raise ValueError(
+                f"NoveltyDetector cannot use scorer={self.scorer!r}: its guarantees come from hiding "
+                "nominal rows in the batch before they are scored. Pass features and a classifier."
+            )
+        model = self.reduce(X, y).with_rows(sample_weight=sample_weight, groups=groups)
+        labels, sample, weight = model.sample_names[:-1], model.sample, model.sample_weight
+        hidden, spare = _set_aside(
+            model, Scoring(model, random_state=self.random_state).units, level
+        )
+        disguised = batch_model(X, labels, np.where(hidden, len(labels), sample), model.classes)
+        options = self.get_params(deep=False)
+        del options["false_alarm"], options["unlabeled"]
+        classifier = MinmaxClassifier(criterion="accuracy", **options)
+        with warnings.catch_warnings():
+            # A batch with nothing novel looks like one nominal class, and that is no failure here.
+            warnings.filterwarnings("ignore", "The scores do not tell", IdentificationWarning)
+            classifier.fit(disguised.with_rows(sample_weight=weight * ~spare, groups=groups))
+
+        def by_class(novelty: Floats, rows: Mask) -> list[Floats]:
+            return [novelty[rows & (sample == index)] for index in range(len(labels))]
+
+        # Hidden rows are exchangeable with the batch's nominal rows, and spare ones with new rows.
+        novelty, held_out = classifier.predict_proba(X)[:, -1], classifier.posterior_[:, -1]
+        limit = conformal.threshold(by_class(novelty, hidden) + by_class(novelty, spare), level)
+        if np.isinf(limit):
+            small = [
+                np.isinf(conformal.threshold([each], level)) for each in by_class(novelty, spare)
+            ]
+            warnings.warn(
+                f"The classes {quote(labels[small])} have too few rows to promise false_alarm="
+                f"{level}, so predict flags nothing. Each needs {np.ceil(1 / level) / _MOST_SPARE:.0f}.",
+                IdentificationWarning,
+                stacklevel=2,
+            )
+        in_batch = sample == len(labels)
+        counts = classifier.unlabeled_shares_ * weight[in_batch | hidden].sum()
+        counts = np.maximum(counts - np.bincount(sample, weight * hidden), 0)
+
+        self.classifier_ = classifier
+        self.offset_ = -min(limit, 1.0)
+        self.p_values_ = conformal.p_values(held_out[in_batch], by_class(held_out, hidden))
+        self.unlabeled_shares_ = counts / counts.sum()
+        self._batch_rows = np.flatnonzero(in_batch)
+        return self
+
+    def discoveries(self, fdr: float = 0.1) -> Indices:
+        """Return the positions in X of the batch's rows that seem novel, surest first.
+
+        The expected share of nominal rows in the list is at most `fdr`.
+        """
+        check_is_fitted(self)
+        chosen = conformal.storey_discoveries(self.p_values_, check_level(fdr, "fdr"))
+        return self._batch_rows[chosen]
+
+    def score_samples(self, X: Features) -> Floats:
+        """Return a score that is lower for more novel rows: minus their probability of it."""
+        check_is_fitted(self)
+        return -self.classifier_.predict_proba(X)[:, -1]
+
+    def decision_function(self, X: Features) -> Floats:
+        """Return a score that is negative for outliers."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Features) -> Indices:
+        """Return -1 for an outlier and 1 for a nominal row."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def fit_predict(self, X: Features, y: Any = None, **fit_params: Any) -> Indices:
+        """Fit, and predict the same rows."""
+        return self.fit(X, y, **fit_params).predict(X)
+
+
+def _set_aside(model: ContaminationModel, units: Indices, level: float) -> tuple[Mask, Mask]:
+    """Choose whole units of each nominal class: half to hide in the batch, and a few to spare."""
+    hidden, spare = np.zeros((2, len(units)), dtype=bool)
+    for index in range(len(model.classes) - 1):
+        rows = (model.sample == index) & (model.sample_weight > 0)
+        # Units are numbered at random, so their order is a shuffle.
+        rank = np.unique(units[rows], return_inverse=True)[1]
+        n_units = rank.max() + 1
+        n_spare = int(min(_MOST_SPARE * n_units, _SPARE_ALARMS / level))
+        spare[rows] = rank < n_spare
+        hidden[rows] = rank >= (n_spare + n_units + 1) // 2
+    return hidden, spare

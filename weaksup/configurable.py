@@ -1,0 +1,39 @@
+"""What an estimator needs in order to be set up by name."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator
+
+from weaksup.backends import Backend
+from weaksup.config import describe
+from weaksup.registry import resolve_backend
+from weaksup.toml import write_toml
+
+
+class Configurable(BaseEstimator):
+    """An estimator with a `backend`, which can write its config.
+
+    `Reduction` is one. Subclass this directly for a reduction that is not a classifier.
+    """
+
+    backend: str | Backend
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. `backend__...` works also where the backend is given by name."""
+        backend = params.get("backend", self.backend)
+        if isinstance(backend, str) and any(key.startswith("backend__") for key in params):
+            params["backend"] = resolve_backend(backend)
+        super().set_params(**params)  # type: ignore[no-untyped-call]
+        return self
+
+    def to_config(self, path: str | PathLike[str] | None = None) -> dict[str, Any]:
+        """Return the parameters as a mapping for `from_config`, and save it as TOML to `path`.
+
+        What was fitted is not included. A parameter that a config cannot hold raises ValueError.
+        """
+        config = describe(self)
+        if path is not None:
+            write_toml(Path(path), config)
+        return config
