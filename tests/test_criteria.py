@@ -10,7 +10,7 @@ from weaksup.risks import corrected_risks
 SHARES = np.array([0.6, 0.3, 0.1])
 X, _, Y = noisy_gaussians(np.eye(3), 6000, shares=SHARES, separation=2)
 PROBA = true_posterior(X, SHARES, separation=2)
-RESOLVED = np.zeros(3, dtype=bool)
+SIZES = np.bincount(Y)
 WEIGHTS = np.eye(3)[Y] / np.bincount(Y)
 
 
@@ -27,13 +27,13 @@ GRID = np.array(
 
 
 def test_no_rule_on_a_fine_grid_has_a_smaller_worst_risk():
-    found = risks(minimise_worst_risk(PROBA, WEIGHTS, np.eye(3), np.full(3, np.nan), RESOLVED))
+    found = risks(minimise_worst_risk(PROBA, WEIGHTS, np.eye(3), np.full(3, np.nan), SIZES))
     assert found.max() <= GRID.max(axis=1).min() + 0.002
 
 
 def test_a_level_is_met_at_the_least_cost_to_the_other_classes():
     found = risks(
-        minimise_worst_risk(PROBA, WEIGHTS, np.eye(3), np.array([np.nan, np.nan, 0.05]), RESOLVED)
+        minimise_worst_risk(PROBA, WEIGHTS, np.eye(3), np.array([np.nan, np.nan, 0.05]), SIZES)
     )
     assert 0.04 < found[2] <= 0.05
     assert found[:2].max() <= GRID[GRID[:, 2] <= 0.05, :2].max(axis=1).min() + 0.01

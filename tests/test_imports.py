@@ -18,14 +18,16 @@ model datasets criteria
 scoring
 samples
 likelihood level_sets evidence risks quantifier
-diagnostics uncertainty null_share
+diagnostics upper_bound null_share spread
+uncertainty summary
 backends
+estimation
 registry
 proportion decontamination config
-configurable
+configurable metrics
 classifier
 minmax reduction separation
-testing
+testing plots
 """
 LAYER = {name: k for k, line in enumerate(LAYERS.splitlines()) for name in line.split()}
 

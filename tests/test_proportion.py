@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from planted import QUICK
 from scipy.stats import binom
 
-from weaksup import estimate_proportion
+from weaksup import IdentificationWarning, estimate_proportion
 from weaksup.datasets import make_contaminated
 
 
@@ -29,6 +29,7 @@ def test_each_of_several_components_gets_its_share():
     result = estimate_proportion(*samples, random_state=0)
     assert_allclose(result.nu, nu, atol=3 * np.sqrt(0.25 / 1500))
     assert result.kappa == pytest.approx(result.nu.sum())
+    assert ((result.nu_interval.low <= nu) & (nu <= result.nu_interval.high)).all()
     assert result.interval[0] < 0.5 < result.upper_bound < 0.65
 
 
@@ -39,10 +40,12 @@ def test_overlapping_components_are_not_counted_twice():
     assert result.kappa == pytest.approx(2 / 3, abs=4 * np.sqrt(2 / 2000))
 
 
-def test_a_sample_is_all_of_its_own_distribution():
-    result = estimate_proportion(*two_samples(1.0), random_state=0)
-    assert result.kappa > 0.85
-    assert result.upper_bound == pytest.approx(1, abs=0.02)
+@pytest.mark.parametrize("seed", range(5))
+def test_one_distribution_twice_never_gives_a_confident_middle_value(seed):
+    with pytest.warns(IdentificationWarning, match="do not tell the samples apart"):
+        result = estimate_proportion(*two_samples(1.0, 300, seed=seed), random_state=0)
+    assert (result.kappa, result.distinguishable) == (1, False)
+    assert result.interval[0] < 0.05
 
 
 def test_the_interval_and_the_bound_cover_the_truth():
@@ -71,11 +74,14 @@ def test_weights_act_like_repeated_rows():
     mixture, component = (1 / (1 + np.exp(X[:, :2] - X[:, 1::-1])) for X in two_samples(0.3, 300))
     mixture, component = mixture[:, ::-1], component[:, ::-1]
     counts = np.random.default_rng(0).integers(0, 4, 600)
-    weighted = estimate_proportion(mixture, component, scorer="precomputed", sample_weight=counts)
+    weighted = estimate_proportion(
+        mixture, component, scorer="precomputed", random_state=0, sample_weight=counts
+    )
     repeated = estimate_proportion(
         mixture.repeat(counts[:300], axis=0),
         component.repeat(counts[300:], axis=0),
         scorer="precomputed",
+        random_state=0,
     )
     assert weighted.kappa == pytest.approx(repeated.kappa, abs=1e-4)
     assert_allclose(weighted.interval, repeated.interval, atol=1e-4)

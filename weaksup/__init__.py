@@ -14,6 +14,7 @@ from weaksup.reduction import Reduction
 from weaksup.registry import PluginWarning, installed
 from weaksup.samples import Samples
 from weaksup.separation import Separation, estimate_separation
+from weaksup.uncertainty import Interval
 
 __all__ = [
     "Backend",
@@ -22,6 +23,7 @@ __all__ = [
     "Decontamination",
     "Diagnostics",
     "IdentificationWarning",
+    "Interval",
     "MinmaxClassifier",
     "NullShare",
     "PluginWarning",

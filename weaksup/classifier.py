@@ -20,19 +20,24 @@ from weaksup.criteria import (
     minimise_worst_risk,
 )
 from weaksup.decontamination import Decontamination, decontaminate_scored
-from weaksup.diagnostics import check_fit
+from weaksup.diagnostics import describe_misfit, warn
+from weaksup.labels import quote
 from weaksup.likelihood import calibrate, link_rows
 from weaksup.link import Link
 from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel, check_weights
-from weaksup.risks import class_weights, corrected_risks
+from weaksup.risks import class_weights, corrected_risks, effective_sizes
 from weaksup.samples import Samples
 from weaksup.scoring import Scorer, Scoring
+from weaksup.spread import NormalSpread
 from weaksup.typing import Features, Floats, Seed
+from weaksup.uncertainty import Interval
 
 # A rule has one number per class, which this many cells of rows by classes determine well.
 _RULE_CELLS = 500_000
 _LEAST_RULE_ROWS = 20_000
+# Slight overlap makes a small risk come out this far below zero, and does no harm.
+_LEAST_EXCESS = 0.02
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -87,25 +92,53 @@ class BaseClassifier(ClassifierMixin, Configurable):
         """Return the index of the class whose error a bare Neyman-Pearson level bounds."""
         return 0
 
-    def estimate_shares(self, X: Features, sample_weight: ArrayLike | None = None) -> Floats:
+    def estimate_shares(
+        self, X: Features, sample_weight: ArrayLike | None = None, *, return_interval: bool = False
+    ) -> Floats | tuple[Floats, Interval]:
         """Return the classes' shares of a new batch, in the order of `classes_`, with no refit.
 
-        It warns if the batch does not look like a mixture of those classes.
+        It warns if the batch does not look like a mixture of those classes. With
+        `return_interval`, it returns (low, high) for the shares too.
         """
         proba, quantifier = self._training_proba(X), self.decontamination_.quantifier
         if quantifier is None:
             raise ValueError("estimate_shares needs a pure sample of every class in training.")
-        shares, misfit = quantifier.quantify(proba, check_weights(sample_weight, len(proba)))
-        check_fit(misfit)
-        return shares
+        batch = quantifier.quantify(proba, check_weights(sample_weight, len(proba)))
+        if not batch.is_mixture:
+            warn(describe_misfit(batch))
+        if not return_interval:
+            return batch.shares
+        uncertainty = attrs.evolve(
+            self.decontamination_.uncertainty,
+            spread=NormalSpread(mixing=batch.shares[None], covariances={0: batch.covariance}),
+            known=np.full((1, len(batch.shares)), np.nan),
+            known_rates=None,
+            sizes=np.ones(1),
+            unidentified=np.array([not self.decontamination_.diagnostics.distinguishable]),
+        )
+        return batch.shares, uncertainty.interval(uncertainty.draws[0][:, 0], batch.shares)
+
+    @property
+    def mixing_interval_(self) -> Interval:
+        """(low, high) for each entry of `mixing_`, at `confidence_level`."""
+        return self.decontamination_.mixing_interval
+
+    @property
+    def unlabeled_shares_interval_(self) -> Interval:
+        """(low, high) for each of `unlabeled_shares_`."""
+        row = self.decontamination_.unlabeled
+        if row is None:
+            raise AttributeError("There are no unlabeled shares: the model has no such sample.")
+        return Interval(*(end[row] for end in self.mixing_interval_))
 
     def _training_proba(self, X: Features) -> Floats:
         check_is_fitted(self)
         X = as_rows(X)
         if self._columns is not None:
             X = match_columns(X, self._columns)
-        if len(getattr(X, "shape", ())) != 1 or self.scorer is not None:
-            validate_data(self, X, reset=False, skip_check_array=True)
+        if len(getattr(X, "shape", ())) == 1 and hasattr(self, "n_features_in_"):
+            raise ValueError("X has one dimension. Reshape your data into rows and columns.")
+        validate_data(self, X, reset=False, skip_check_array=True)
         return self._rule.link(self._rule.scorer.predict(X))
 
     def _fit_model(self, model: ContaminationModel) -> Self:
@@ -172,12 +205,21 @@ def _learn(scoring: Scoring, found: Decontamination, criterion: Criterion) -> tu
     if model.unlabeled is not None:
         shift = found.mixing[model.unlabeled] / np.maximum(shares, 1e-12)
     proba, weights = found.link(samples.scores), class_weights(samples, mixing)
+    sizes = effective_sizes(samples, mixing)
     gains = criterion.gains(shares * samples.sizes.sum(), shift)
     if criterion.levels is not None:
-        unresolved = np.isin(model.classes, found.diagnostics.unresolved)
-        gains = minimise_worst_risk(proba, weights, gains, criterion.levels, unresolved)
+        resolved = ~np.isin(model.classes, found.diagnostics.unresolved)
+        gains = minimise_worst_risk(proba, weights, gains, criterion.levels, sizes * resolved)
     predicted = (proba @ gains).argmax(axis=1)
-    risks = corrected_risks(predicted, weights).clip(0, 1)
+    risks = corrected_risks(predicted, weights)
+    # No error is negative, so one that seems so beyond doubt shows that Π̂ is wrong.
+    impossible = risks < -_LEAST_EXCESS - 1 / np.sqrt(sizes)
+    if impossible.any() and found.diagnostics.identified:
+        warn(
+            f"The corrected errors of the classes {quote(model.classes[impossible])} are negative, "
+            "so the contamination is overstated. risks_ is too low, and a level may not be met."
+        )
+    risks = risks.clip(0, 1)
 
     scorer = None if scoring.by_class else scoring.scorer.for_soft_targets()
     if scorer is None:

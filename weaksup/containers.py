@@ -95,7 +95,7 @@ def split_columns(X: Features) -> list[NDArray[Any]]:
         columns = [X.iloc[:, j] if hasattr(X, "iloc") else X[:, j] for j in range(X.shape[1])]
     else:
         array = as_array(X)
-        columns = list(array.reshape(len(array), -1).T)
+        columns = list(array.reshape(len(array), array.size // len(array)).T)
     return [_floats_or_strings(np.asarray(column)) for column in columns]
 
 

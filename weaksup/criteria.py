@@ -15,7 +15,7 @@ from scipy.special import logsumexp
 from weaksup.labels import quote
 from weaksup.options import check_choice, check_level
 from weaksup.structure import align
-from weaksup.typing import Floats, Indices, Mask
+from weaksup.typing import Floats, Indices
 
 __all__ = ["CriterionLike"]
 
@@ -84,16 +84,15 @@ def check_criterion(criterion: CriterionLike, classes: NDArray[Any], null: int =
 
 
 def minimise_worst_risk(
-    proba: Floats, weights: Floats, gains: Floats, levels: Floats, unresolved: Mask
+    proba: Floats, weights: Floats, gains: Floats, levels: Floats, sizes: Floats
 ) -> Floats:
     """Tune diagonal gains for the least max R̂_ℓ, holding classes that have a level to it.
 
-    `weights` are the signed row weights of each class, from `risks.class_weights`. A class that
-    is unresolved, or too small to measure, is left out of the maximum.
+    `weights` are the signed row weights of each class, from `risks.class_weights`. A class whose
+    effective size is too small to measure it is left out of the maximum.
     """
-    size = 1 / np.maximum((weights**2).sum(axis=0), 1e-12)
     bounded = ~np.isnan(levels)
-    tuned = bounded | ((size >= _MEASURABLE_ROWS) & ~unresolved)
+    tuned = bounded | (sizes >= _MEASURABLE_ROWS)
     free = tuned & ~bounded if (tuned & ~bounded).any() else ~bounded
     if (bounded | free).sum() < 2:
         return gains

@@ -5,28 +5,20 @@ from typing import Any
 import attrs
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import nnls
 
 from weaksup.backends import Backend
-from weaksup.diagnostics import Diagnostics, diagnose, purity_is_in_question
-from weaksup.evidence import find_unresolved
-from weaksup.likelihood import calibrate, link_rows, posterior
+from weaksup.diagnostics import Diagnostics, diagnose
+from weaksup.estimation import find_classes, quantify_samples
 from weaksup.link import Link
-from weaksup.mixing import (
-    complete,
-    flip_rates_from_mixing,
-    mixing_from_flip_rates,
-    normalize,
-    nu_from_mixing,
-)
+from weaksup.mixing import normalize, nu_from_mixing
 from weaksup.model import ContaminationModel
 from weaksup.options import check_level
-from weaksup.quantifier import Misfit, Quantifier
+from weaksup.quantifier import Quantifier
 from weaksup.registry import resolve_backend
-from weaksup.samples import Samples
+from weaksup.samples import Samples, effective_weights
 from weaksup.scoring import Scoring
-from weaksup.structure import match_classes
-from weaksup.typing import Floats, Indices, Mask, Seed
+from weaksup.typing import Floats, Indices, Seed
+from weaksup.uncertainty import Interval, Uncertainty
 
 # Beyond this, inverting Π̂ gives nothing but rounding error.
 _SINGULAR = 1e10
@@ -39,6 +31,7 @@ class Decontamination:
     Attributes
     ----------
     classes : ndarray of shape (n_classes,)
+    sample_names : ndarray of shape (n_samples,)
     sample : ndarray of shape (n_rows,)
         The sample of each row.
     unlabeled : int or None
@@ -59,9 +52,12 @@ class Decontamination:
         Maps the scores to P(class | features), at the class shares of the rows that were learnt.
     quantifier : Quantifier or None
         If every class has a pure sample, what finds the class shares of other batches.
+    uncertainty : Uncertainty
+        What the intervals are drawn from.
     """
 
     classes: NDArray[Any]
+    sample_names: NDArray[Any] = attrs.field(repr=False)
     sample: Indices = attrs.field(repr=False)
     unlabeled: int | None = attrs.field(repr=False)
     mixing: Floats
@@ -73,6 +69,38 @@ class Decontamination:
     diagnostics: Diagnostics
     link: Link = attrs.field(repr=False)
     quantifier: Quantifier | None = attrs.field(repr=False)
+    uncertainty: Uncertainty = attrs.field(repr=False)
+
+    @property
+    def mixing_interval(self) -> Interval:
+        """(low, high) for each entry of Π. Like all these intervals, it assumes irreducibility."""
+        return self.uncertainty.interval(self.uncertainty.draws[0], self.mixing)
+
+    @property
+    def flip_rates_interval(self) -> Interval:
+        """(low, high) for each flip rate."""
+        return self.uncertainty.interval(self.uncertainty.draws[1], self.flip_rates)
+
+    @property
+    def kappa_interval(self) -> Interval | None:
+        """(low, high) for each κ of equation (11)."""
+        if self.kappa is None:
+            return None
+        return self.uncertainty.interval(self._nu_draws().sum(axis=2), self.kappa)
+
+    @property
+    def nu_interval(self) -> Interval | None:
+        """(low, high) for each ν of equation (11)."""
+        return None if self.nu is None else self.uncertainty.interval(self._nu_draws(), self.nu)
+
+    def draw_mixing(self, n_draws: int, random_state: Any = None) -> tuple[Floats, Floats]:
+        """Return stacks of plausible mixing matrices and flip rates, to carry their error further."""
+        return self.uncertainty.draw(n_draws, np.random.default_rng(random_state))
+
+    def _nu_draws(self) -> Floats:
+        inverse = np.linalg.pinv(self.uncertainty.draws[0])
+        diagonal = np.diagonal(inverse, axis1=1, axis2=2)[:, :, None]
+        return np.asarray(np.eye(len(self.mixing)) - inverse / np.where(diagonal, diagonal, 1e-12))
 
 
 def decontaminate(
@@ -118,72 +146,46 @@ def decontaminate_scored(
     backend = resolve_backend(backend)
     check_level(confidence_level, "confidence_level")
     model, samples = scoring.model, Samples.from_scoring(scoring)
-    unresolved = np.zeros(len(model.classes), dtype=bool)
-    if purity_is_in_question(model):
-        unresolved = find_unresolved(link_rows(samples))
-    quantifier, misfits = None, []
-    if scoring.by_class:
-        subsample = link_rows(samples)
-        link = calibrate(subsample, np.eye(len(model.classes)))
-        proba, quantifier = link(scoring.scores), Quantifier.from_samples(subsample, link)
-        mixing, misfits = _quantify(model, proba, quantifier)
-        sizes = np.bincount(model.sample, model.sample_weight)
-        flip_rates, class_shares = flip_rates_from_mixing(mixing, sizes), normalize(sizes @ mixing)
-        # These take probabilities at the pure samples' class shares to those within each sample.
-        rates = mixing.T / quantifier.prior[:, None]
-    else:
-        mixing, flip_rates, class_shares = _estimate(model, samples, backend, unresolved)
-        link = calibrate(link_rows(samples), flip_rates)
-        proba, rates = link(scoring.scores), flip_rates
-    diagnostics = diagnose(model, samples, mixing, unresolved, misfits, confidence_level)
+    found = quantify_samples(scoring) if scoring.by_class else find_classes(scoring, backend)
+    diagnostics = diagnose(
+        model,
+        samples,
+        found.mixing,
+        unresolved=model.classes[found.unresolved].tolist(),
+        batches=found.batches,
+        is_precomputed=scoring.is_precomputed,
+        depends_on_features=found.depends_on_features,
+        confidence_level=confidence_level,
+    )
+    sizes = np.bincount(model.sample, effective_weights(model.sample_weight)).astype(float)
+    unidentified = np.full(len(sizes), not diagnostics.distinguishable)
+    unidentified[np.flatnonzero(found.unresolved)] = True
     kappa = nu = None
-    if (
-        len(mixing) == len(mixing.T)
-        and diagnostics.condition_number < _SINGULAR
-        and np.diag(np.linalg.inv(mixing)).all()
-    ):
-        kappa, nu = nu_from_mixing(mixing)
+    is_invertible = len(sizes) == len(model.classes) and diagnostics.condition_number < _SINGULAR
+    if is_invertible and np.diag(np.linalg.inv(found.mixing)).all():
+        kappa, nu = nu_from_mixing(found.mixing)
     return Decontamination(
         classes=model.classes,
+        sample_names=model.sample_names,
         sample=model.sample,
         unlabeled=model.unlabeled,
-        mixing=mixing,
-        flip_rates=flip_rates,
-        class_shares=class_shares,
-        posterior=posterior(proba, model.sample, rates),
+        mixing=found.mixing,
+        flip_rates=found.flip_rates,
+        class_shares=normalize(sizes @ found.mixing),
+        posterior=found.posterior,
         kappa=kappa,
         nu=nu,
         diagnostics=diagnostics,
-        link=link,
-        quantifier=quantifier,
+        link=found.link,
+        quantifier=found.quantifier,
+        uncertainty=Uncertainty(
+            spread=found.spread,
+            known=model.mixing,
+            known_rates=model.flip_rates,
+            sizes=sizes,
+            unidentified=unidentified,
+            may_be_clean=diagnostics.may_be_clean,
+            confidence_level=confidence_level,
+            seed=scoring.seed,
+        ),
     )
-
-
-def _estimate(
-    model: ContaminationModel, samples: Samples, backend: Backend, unresolved: Mask
-) -> tuple[Floats, Floats, Floats]:
-    """Return Π̂, the flip rates and the class shares, with the known entries in place."""
-    mixing, known_rates, shares = model.mixing, model.flip_rates, normalize(samples.sizes)
-    if unresolved.any():
-        mixing = np.where(unresolved | unresolved[:, None], np.eye(len(mixing)), mixing)
-    if np.isnan(mixing if known_rates is None else known_rates).any():
-        estimate = backend.estimate_mixing(samples, mixing)
-        mixing = complete(mixing, estimate[:, match_classes(estimate, mixing)])
-    if known_rates is None:
-        return mixing, flip_rates_from_mixing(mixing, shares), shares @ mixing
-    flip_rates = complete(known_rates, np.nan_to_num(mixing.T) * shares)
-    # The floor keeps a class in the model though chance has left it no share.
-    class_shares = normalize(np.maximum(nnls(flip_rates.T, shares)[0], 1e-12))
-    return mixing_from_flip_rates(flip_rates, class_shares), flip_rates, class_shares
-
-
-def _quantify(
-    model: ContaminationModel, proba: Floats, quantifier: Quantifier
-) -> tuple[Floats, list[Misfit]]:
-    """Return Π̂ when the classes are known, and how well it fits each sample that it estimates."""
-    estimate, misfits = np.ones(model.mixing.shape), []
-    for index in np.flatnonzero(np.isnan(model.mixing).any(axis=1)):
-        rows = model.sample == index
-        estimate[index], misfit = quantifier.quantify(proba[rows], model.sample_weight[rows])
-        misfits.append(misfit)
-    return complete(model.mixing, estimate), misfits

@@ -1,6 +1,8 @@
 """Whether an estimate of Π can be trusted."""
 
 import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import attrs
@@ -10,9 +12,11 @@ from weaksup.evidence import p_value_of_no_difference, p_value_of_no_noise
 from weaksup.labels import quote
 from weaksup.mixing import is_recoverable
 from weaksup.model import ContaminationModel
-from weaksup.quantifier import Misfit
+from weaksup.quantifier import Quantity
 from weaksup.samples import Samples
-from weaksup.typing import Floats, Mask
+from weaksup.typing import Floats
+
+__all__ = ["Diagnostics", "IdentificationWarning", "allowing_equal_samples"]
 
 # The tests are sharp long before this many rows, and sort the rows once for each label.
 _TESTED_ROWS = 100_000
@@ -20,6 +24,20 @@ _TESTED_ROWS = 100_000
 _MATERIAL_NOISE = 0.05
 # Sampling error alone puts small positive entries in the inverse of a recoverable matrix.
 _RECOVERABLE_WITHIN = 0.01
+# Undoing Π̂ then turns an error of one point into one of twenty.
+_ILL_CONDITIONED = 20.0
+# With fewer rows, a share within the sample is uncertain by more than a quarter.
+_SMALL_SAMPLE = 15
+# Stored scores look in-sample if they doubt this share of the rows, and at least this many, yet
+# get fewer than this part of that number wrong. A timid model on clean labels errs far more often.
+_DOUBTED_SHARE = 0.05
+_DOUBTED_ROWS = 20
+_IN_SAMPLE_ERRORS = 0.02
+
+_INDISTINGUISHABLE = (
+    "The scores do not tell the samples apart, so the estimate is not identified. More rows, more "
+    "telling features or another scorer may help. Check the column order of precomputed scores."
+)
 
 
 class IdentificationWarning(UserWarning):
@@ -28,7 +46,7 @@ class IdentificationWarning(UserWarning):
 
 @attrs.frozen(kw_only=True)
 class Diagnostics:
-    """What the data say about an estimate of Π.
+    """What the data say about an estimate of Π. `str` gives it in words.
 
     Attributes
     ----------
@@ -38,89 +56,138 @@ class Diagnostics:
         An approximate p-value of "every sample is pure, and the classes only overlap". None if
         that is not in question: the known entries settle it, or a sample is unlabeled.
     may_be_clean : bool
-        Whether that p-value is too large to reject it. Nothing is then flagged or corrected.
+        Whether that cannot be rejected. Nothing is then flagged or corrected.
     unresolved : tuple
         Classes whose samples are too small, or too like the others, to show their contamination.
         They are taken as clean, and the minmax criterion does not trade other classes for them.
+    small : tuple
+        Samples of fewer than 15 rows.
     is_mixture : bool
         False if every class has a pure sample, and some other sample is no mixture of them.
+    looks_in_sample : bool
+        Whether precomputed scores seem to have seen the labels, which hides any noise.
+    depends_on_features : bool
+        Whether the scores predict labels in a way that Π̂ cannot. False does not rule it out.
     recoverable : bool
         Whether Π̂ is square and recoverable (Lemma 2), up to 0.01.
     condition_number : float
         Of Π̂: about the factor by which decontamination magnifies sampling error.
+    doubts : tuple of str
+        Each reason for doubt, in words.
     """
 
     distinguishable: bool
     noise_p_value: float | None
     may_be_clean: bool
     unresolved: tuple[Any, ...]
+    small: tuple[Any, ...]
     is_mixture: bool
+    looks_in_sample: bool
+    depends_on_features: bool
     recoverable: bool
     condition_number: float
+    doubts: tuple[str, ...] = attrs.field(repr=False)
 
     @property
     def identified(self) -> bool:
         """Whether the data support the estimate, as far as these tests can tell."""
         return self.distinguishable and self.is_mixture and not self.may_be_clean
 
+    def __str__(self) -> str:
+        return "\n".join(self.doubts) or "No test doubts this estimate."
+
 
 def diagnose(
     model: ContaminationModel,
     samples: Samples,
     mixing: Floats,
-    unresolved: Mask,
-    misfits: list[Misfit],
+    *,
+    unresolved: Iterable[Any],
+    batches: Iterable[Quantity],
+    is_precomputed: bool,
+    depends_on_features: bool,
     confidence_level: float,
 ) -> Diagnostics:
-    """Put an estimate to the tests, and warn if it would mislead."""
-    samples, level = samples.thin(_TESTED_ROWS), 1 - confidence_level
-    is_square = len(mixing) == len(mixing.T)
-    p_value = None
-    if purity_is_in_question(model):
-        p_value = p_value_of_no_noise(samples, mixing)
-    diagnostics = Diagnostics(
-        distinguishable=p_value_of_no_difference(samples) < level,
-        noise_p_value=p_value,
-        may_be_clean=p_value is not None and p_value >= level,
-        unresolved=tuple(model.classes[unresolved].tolist()),
-        is_mixture=all(map(check_fit, misfits)),
-        recoverable=is_square and is_recoverable(mixing, tolerance=_RECOVERABLE_WITHIN),
-        condition_number=float(np.linalg.cond(mixing)),
-    )
-    if not diagnostics.distinguishable:
-        message = (
-            "The scores do not tell the samples apart, so their classes are not identified. "
-            "More rows, more telling features or another scorer may help."
+    """Put an estimate to the tests, and warn of the doubts that would mislead."""
+    samples, level, unresolved = samples.thin(_TESTED_ROWS), 1 - confidence_level, (*unresolved,)
+    distinguishable = p_value_of_no_difference(samples) < level
+    p_value = p_value_of_no_noise(samples, mixing) if purity_is_in_question(model) else None
+    may_be_clean = p_value is not None and (p_value >= level or not distinguishable)
+    looks_in_sample = is_precomputed and _looks_in_sample(samples)
+    misfits = [describe_misfit(batch) for batch in batches if not batch.is_mixture]
+    small = model.sample_names[np.bincount(model.sample, model.sample_weight > 0) < _SMALL_SAMPLE]
+    condition_number = float(np.linalg.cond(mixing))
+
+    grave: list[str] = []
+    mild: list[str] = []
+    if looks_in_sample:
+        grave.append(
+            "The stored scores look in-sample: they are unsure of many rows, yet agree with almost "
+            "every label. That hides contamination. Compute them with cross_val_predict."
         )
-    elif diagnostics.may_be_clean and np.diag(mixing).min() < 1 - _MATERIAL_NOISE:
-        message = (
+    if not distinguishable:
+        grave.append(_INDISTINGUISHABLE)
+    elif may_be_clean:
+        (grave if np.diag(mixing).min() < 1 - _MATERIAL_NOISE else mild).append(
             f"The estimated noise is not identified: overlapping classes with clean labels fit "
             f"as well (p = {p_value:.2f}). Rows are ranked, but none is flagged or corrected. If "
             "you know the rates, pass them as flip_rates."
         )
-    elif unresolved.any():
-        message = (
-            f"The classes {quote(diagnostics.unresolved)} have too few rows, or are too like other "
-            "classes, to estimate their noise. Their labels are taken as they are."
+    grave += misfits
+    if unresolved:
+        grave.append(
+            f"The classes {quote(unresolved)} have too few rows, or are too like other classes, to "
+            "estimate their noise. Their labels are taken as they are."
         )
-    else:
-        return diagnostics
-    warnings.warn(message, IdentificationWarning, stacklevel=2)
-    return diagnostics
+    if set(small.tolist()) - set(unresolved):
+        names = quote("unlabeled" if name is None else name for name in small)
+        grave.append(f"Under {_SMALL_SAMPLE} rows are labelled {names}, so intervals are wide.")
+    if depends_on_features:
+        mild.append(
+            "The contamination seems to depend on the features, so the rates are at best averages."
+        )
+    if condition_number > _ILL_CONDITIONED and distinguishable:
+        mild.append(
+            f"The mixing matrix is ill-conditioned ({condition_number:.3g}): some class is rare or "
+            "mixed like another, and its corrected error is unreliable."
+        )
+    if grave:
+        warn(" ".join(grave))
+    return Diagnostics(
+        distinguishable=distinguishable,
+        noise_p_value=p_value,
+        may_be_clean=may_be_clean,
+        unresolved=unresolved,
+        small=tuple(small.tolist()),
+        is_mixture=not misfits,
+        looks_in_sample=looks_in_sample,
+        depends_on_features=depends_on_features,
+        recoverable=len(mixing) == len(mixing.T)
+        and is_recoverable(mixing, tolerance=_RECOVERABLE_WITHIN),
+        condition_number=condition_number,
+        doubts=(*grave, *mild),
+    )
 
 
-def check_fit(misfit: Misfit) -> bool:
-    """Tell whether a batch looks like a mixture of the known classes, and warn if not."""
-    if misfit.is_real:
-        warnings.warn(
-            f"The batch does not look like a mixture of the known classes: at least "
-            f"{misfit.share:.0%} of its rows are out of place (p = {misfit.p_value:.1g}), so its "
-            "shares are unreliable. The classes may have drifted, or it holds a class that training "
-            "never saw. For that, use RejectOptionClassifier.",
-            IdentificationWarning,
-            stacklevel=3,
-        )
-    return not misfit.is_real
+@contextmanager
+def allowing_equal_samples() -> Iterator[None]:
+    """Silence the warning that samples look alike, where that is an answer and no failure."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", _INDISTINGUISHABLE[:20], IdentificationWarning)
+        yield
+
+
+def warn(message: str = _INDISTINGUISHABLE) -> None:
+    warnings.warn(message, IdentificationWarning, stacklevel=3)
+
+
+def describe_misfit(batch: Quantity) -> str:
+    return (
+        f"The batch does not look like a mixture of the known classes: at least {batch.misfit:.0%} "
+        f"of its rows are out of place (p = {batch.p_value:.1g}), so its shares are unreliable. "
+        "The classes may have drifted, or it holds a class that training never saw. For that, use "
+        "RejectOptionClassifier."
+    )
 
 
 def purity_is_in_question(model: ContaminationModel) -> bool:
@@ -130,3 +197,10 @@ def purity_is_in_question(model: ContaminationModel) -> bool:
     if model.unlabeled is not None or len(known) != len(known.T) or not unknown.any():
         return False
     return bool((unknown | (known == np.eye(len(known)))).all())
+
+
+def _looks_in_sample(samples: Samples) -> bool:
+    doubted = samples.weight @ (1 - samples.scores.max(axis=1))
+    wrong = samples.weight @ (samples.scores.argmax(axis=1) != samples.sample)
+    is_unsure = doubted > max(_DOUBTED_SHARE * samples.weight.sum(), _DOUBTED_ROWS)
+    return bool(is_unsure and wrong < _IN_SAMPLE_ERRORS * doubted)

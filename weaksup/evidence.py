@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
-from scipy.special import chdtrc, ndtr
+from scipy.special import chdtrc, ndtr, rel_entr
 
 from weaksup.samples import Samples
 from weaksup.typing import Floats, Mask
@@ -23,19 +23,24 @@ _MAX_SEPARATION = 12.0
 # errors are not quite normal. On clean Gaussians, this factor brings the tests to their level.
 _OVERDISPERSION = 3.0
 _MOST_TESTED = 10
+# Neighbouring cuts give nearly the same table, so all of them count as about this many tests.
+_INDEPENDENT_CUTS = 4
 # This gives a p-value below 1e-20, which the other labels could only lower.
 _CONCLUSIVE = 100.0
 # With fewer rows, a label's scores cannot show a region of its own.
 _LEAST_ROWS = 10
 # A label needs this many standard errors between its rows and any blend of the other labels' rows.
 _LEAST_DISTANCE = 3.0
+_SURE = 0.8
+# The labels must follow at least this part of the scores' variation for it to matter.
+_LEAST_SLOPE = 0.25
 
 
 def p_value_of_no_difference(samples: Samples) -> float:
     """Test, approximately, that all samples come from one distribution."""
     tested = _choose(samples, samples.sizes)
-    z = max(_separation_z(samples, index) for index in tested)
-    return min(len(tested) * float(ndtr(-z / np.sqrt(_OVERDISPERSION))), 1.0)
+    least = min(_p_value_of_chance(samples, index) for index in tested)
+    return min(len(tested) * least, 1.0)
 
 
 def p_value_of_no_noise(samples: Samples, mixing: Floats) -> float:
@@ -51,6 +56,20 @@ def p_value_of_no_noise(samples: Samples, mixing: Floats) -> float:
     # Noise may be spread over all labels, or confined to one.
     spread, confined = chdtrc(2 * len(ratios), ratios.sum()), len(ratios) * chdtrc(2, ratios.max())
     return min(2 * float(min(spread, confined)), 1.0)
+
+
+def labels_defy_rates(samples: Samples, proba: Floats, flip_rates: Floats) -> bool:
+    """Tell whether, among rows that are surely of one class, the scores still predict the label.
+
+    With rates that ignore the features, what varies in those rows' scores is only noise.
+    """
+    weight = samples.weight * (proba.max(axis=1) > _SURE)
+    expected = proba @ flip_rates
+    surprise = samples.scores - expected
+    gain = surprise[np.arange(len(weight)), samples.sample] - (surprise * expected).sum(axis=1)
+    z = weight @ gain / np.sqrt(_OVERDISPERSION * weight @ gain**2 + 1e-300)
+    slope = weight @ gain / (weight @ (surprise**2).sum(axis=1) + 1e-300)
+    return bool(z > _LEAST_DISTANCE and slope > _LEAST_SLOPE)
 
 
 def find_unresolved(samples: Samples) -> Mask:
@@ -85,12 +104,20 @@ def _choose(samples: Samples, priority: Floats) -> list[int]:
     return [0] if samples.n_samples == 2 else np.argsort(-priority)[:_MOST_TESTED].tolist()
 
 
-def _separation_z(samples: Samples, index: int) -> float:
-    """Return by how many standard errors a sample's own score ranks its rows above the rest."""
+def _p_value_of_chance(samples: Samples, index: int) -> float:
+    """Test that a sample's own score ranks its rows no higher than the rest."""
     inside, outside = _counts_by_rank(samples, index)
     n, m = inside.sum(), outside.sum()
     area = inside @ (np.cumsum(outside) - outside / 2) / (n * m)
-    return float((area - 0.5) * np.sqrt(12 * n * m / (n + m + 1)))
+    overall = (area - 0.5) * np.sqrt(12 * n * m / (n + m + 1))
+    # A small class hardly moves the area, but stands out at one end of the ranks.
+    below = np.cumsum([inside, outside], axis=1)
+    table = np.array([below, np.maximum(np.array([[n], [m]]) - below, 0)])
+    expected = table.sum(axis=1, keepdims=True) * np.array([[n], [m]]) / (n + m)
+    deviance = 2 * rel_entr(table, expected).sum(axis=(0, 1))
+    at_a_cut = np.sqrt(np.max(deviance, where=table[0, 0] < expected[0, 0], initial=0))
+    p_values = ndtr(-np.array([overall, at_a_cut]) / np.sqrt(_OVERDISPERSION))
+    return float(min(2 * p_values[0], 2 * _INDEPENDENT_CUTS * p_values[1]))
 
 
 def _levelling_off(samples: Samples, index: int) -> float:

@@ -91,7 +91,7 @@ def complete(known: Floats, weights: Floats) -> Floats:
     With counts as the weights, this is the maximum likelihood row that has the known entries.
     """
     unknown = np.isnan(known)
-    left = np.maximum(1 - np.nansum(known, axis=1, keepdims=True), 0)
+    left = np.maximum(1 - np.nansum(known, axis=-1, keepdims=True), 0)
     weights = np.where(unknown, np.maximum(weights, np.finfo(float).tiny), 0)
     return np.where(unknown, left * normalize(weights), known)
 

@@ -4,26 +4,33 @@ from functools import cached_property
 from typing import Any
 
 import attrs
+import numpy as np
 from numpy.typing import ArrayLike
 
-from weaksup import uncertainty
 from weaksup.backends import Backend
 from weaksup.backends.base import checked_nu
+from weaksup.diagnostics import warn
+from weaksup.evidence import p_value_of_no_difference
+from weaksup.likelihood import calibrate, link_rows
+from weaksup.mixing import complete, flip_rates_from_mixing
 from weaksup.model import ContaminationModel
 from weaksup.options import check_level
 from weaksup.registry import resolve_backend
 from weaksup.samples import Samples
 from weaksup.scoring import Scoring
+from weaksup.spread import VertexSpread
 from weaksup.structure import with_pure_components
 from weaksup.typing import Features, Floats, Seed
+from weaksup.uncertainty import Interval, Uncertainty
+from weaksup.upper_bound import upper_bound
 
 
 @attrs.frozen(eq=False, kw_only=True)
 class Proportion:
     """The result of `estimate_proportion`.
 
-    The interval and the bound need scores. With a backend that reads only features, the rows are
-    scored when either is first read.
+    Everything but `kappa` and `nu` needs scores. With a backend that reads only features, the rows
+    are scored when first needed.
 
     Attributes
     ----------
@@ -42,15 +49,42 @@ class Proportion:
     samples: Samples = attrs.field(repr=False)
 
     @cached_property
+    def distinguishable(self) -> bool:
+        """Whether the scores tell the samples apart at all. If not, κ may be anything up to 1."""
+        return p_value_of_no_difference(self.samples) < 1 - self.confidence_level
+
+    @property
     def interval(self) -> tuple[float, float]:
         """(low, high) for κ. Its lower end assumes irreducibility."""
-        return uncertainty.interval(self.samples, self.nu, self.confidence_level)
+        low, high = self._uncertainty.interval(1 - self._uncertainty.draws[0][:, 0, 0], self.kappa)
+        return float(low), float(high)
+
+    @property
+    def nu_interval(self) -> Interval:
+        """(low, high) for each component's share."""
+        return self._uncertainty.interval(self._uncertainty.draws[0][:, 0, 1:], self.nu)
 
     @cached_property
     def upper_bound(self) -> float:
         """A one-sided bound on κ, never below `kappa`. It holds without irreducibility."""
-        bound = uncertainty.upper_bound(self.samples, self.nu, self.confidence_level)
+        bound = upper_bound(self.samples, self.nu, self.confidence_level)
         return max(bound, self.kappa)
+
+    @cached_property
+    def _uncertainty(self) -> Uncertainty:
+        samples, known = link_rows(self.samples), with_pure_components(len(self.nu))
+        mixing = complete(known, np.append(1 - self.kappa, self.nu))
+        link = calibrate(samples, flip_rates_from_mixing(mixing, samples.sizes))
+        return Uncertainty(
+            spread=VertexSpread.measure(samples, link(samples.scores), mixing, known),
+            known=known,
+            known_rates=None,
+            sizes=samples.sizes,
+            unidentified=np.full(len(known), not self.distinguishable),
+            may_be_clean=False,
+            confidence_level=self.confidence_level,
+            seed=samples.seed,
+        )
 
 
 def estimate_proportion(
@@ -107,6 +141,9 @@ def estimate_proportion(
     )
     samples = Samples.from_scoring(scoring)
     nu = checked_nu(backend, samples)
-    return Proportion(
+    result = Proportion(
         kappa=min(float(nu.sum()), 1.0), nu=nu, confidence_level=confidence_level, samples=samples
     )
+    if scoring.has_scored and not result.distinguishable:
+        warn()
+    return result

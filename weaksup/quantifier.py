@@ -26,17 +26,19 @@ _MISFIT_LEVEL = 0.001
 _MISFIT_SHARE = 0.02
 
 
-@attrs.frozen(kw_only=True)
-class Misfit:
-    """How far a batch is from every mixture of the known classes."""
+@attrs.frozen(eq=False, kw_only=True)
+class Quantity:
+    """A batch's class shares, and how far it is from every mixture of the known classes."""
 
+    shares: Floats
+    covariance: Floats
     #: The share of its rows that are out of place, beyond chance. An unseen class can be larger.
-    share: float
+    misfit: float
     p_value: float
 
     @property
-    def is_real(self) -> bool:
-        return self.p_value < _MISFIT_LEVEL and self.share > _MISFIT_SHARE
+    def is_mixture(self) -> bool:
+        return self.p_value >= _MISFIT_LEVEL or self.misfit <= _MISFIT_SHARE
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -56,13 +58,15 @@ class Quantifier:
         prior = normalize(pure.sizes)
         return cls(proba=link(pure.scores), prior=prior, truth=pure.sample, weight=pure.weight)
 
-    def quantify(self, proba: Floats, weight: Floats) -> tuple[Floats, Misfit]:
+    def quantify(self, proba: Floats, weight: Floats) -> Quantity:
         """Return a batch's class shares from its probabilities, and how well they explain it."""
         weight = effective_weights(weight)
-        return self._shares(proba, weight), self._misfit(proba, weight)
+        shares, covariance = self._shares(proba, weight)
+        misfit, p_value = self._misfit(proba, weight)
+        return Quantity(shares=shares, covariance=covariance, misfit=misfit, p_value=p_value)
 
-    def _shares(self, proba: Floats, weight: Floats) -> Floats:
-        """Return the classes' shares of a batch.
+    def _shares(self, proba: Floats, weight: Floats) -> tuple[Floats, Floats]:
+        """Return the classes' shares of a batch, and their covariance.
 
         The mean of any statistic over the batch is the mixture of its means over the classes,
         so solving for the shares is unbiased however the classes overlap, and however poorly the
@@ -82,9 +86,21 @@ class Quantifier:
         doubt = np.sqrt((spread + scale**2 / sizes**2).clip(0) / sizes)
         design = np.vstack([means.T, np.diag(doubt)])
         target = np.append(weight @ batch / weight.sum() * scale, doubt * normalize(sizes))
-        return normalize(nnls(design, target)[0])
+        shares = normalize(nnls(design, target)[0])
 
-    def _misfit(self, proba: Floats, weight: Floats) -> Misfit:
+        # The equation's error is that of the batch's mean, and of each class's by its share.
+        inverse = np.linalg.pinv(means / scale)
+        centred = (known - (means / scale)[self.truth]) @ inverse
+        counted = self.weight * (shares / sizes)[self.truth] ** 2
+        around = batch @ inverse - np.average(batch @ inverse, axis=0, weights=weight)
+        covariance = (centred.T * counted) @ centred + (
+            around.T * weight
+        ) @ around / weight.sum() ** 2
+        # A few rows cannot show how widely their class is spread, nor a class that they missed.
+        unseen = (shares / sizes) ** 2 + 1 / weight.sum() ** 2
+        return shares, covariance + np.diag(unseen)
+
+    def _misfit(self, proba: Floats, weight: Floats) -> tuple[float, float]:
         """Compare a batch with the nearest mixture of classes, on cells of the probabilities."""
         n_cells = len(self.prior) * (len(_CONFIDENCE_CUTS) + 1)
         known, batch = self._cells(self.proba), self._cells(proba)
@@ -99,7 +115,7 @@ class Quantifier:
             shares = normalize(nnls((classes / error).T, observed / error)[0])
         residual = observed - shares @ classes
         p_value = chdtrc(n_cells - len(self.prior), ((residual / error) ** 2).sum())
-        return Misfit(share=float(np.maximum(residual - error, 0).sum()), p_value=float(p_value))
+        return float(np.maximum(residual - error, 0).sum()), float(p_value)
 
     @property
     def _sizes(self) -> Floats:

@@ -6,6 +6,7 @@ import attrs
 from numpy.typing import ArrayLike
 
 from weaksup.backends import Backend, VCBackend
+from weaksup.diagnostics import allowing_equal_samples
 from weaksup.proportion import estimate_proportion
 from weaksup.typing import Features, Seed
 
@@ -41,6 +42,7 @@ def estimate_separation(
     backend: str | Backend = "class_probability",
     scorer: Any = None,
     cv: Any = None,
+    sample_weight: ArrayLike | None = None,
     groups: ArrayLike | None = None,
     confidence_level: float = 0.95,
     n_jobs: int | None = None,
@@ -61,18 +63,20 @@ def estimate_separation(
     >>> round(result.distance, 1), result.differ
     (0.2, True)
     """
-    proportion = estimate_proportion(
-        first,
-        second,
-        backend=backend,
-        scorer=scorer,
-        cv=cv,
-        groups=groups,
-        confidence_level=confidence_level,
-        n_jobs=n_jobs,
-        random_state=random_state,
-        verbose=verbose,
-    )
+    with allowing_equal_samples():
+        proportion = estimate_proportion(
+            first,
+            second,
+            backend=backend,
+            scorer=scorer,
+            cv=cv,
+            sample_weight=sample_weight,
+            groups=groups,
+            confidence_level=confidence_level,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
     nu, _ = VCBackend(delta=(1 - confidence_level) / 2).bound(proportion.samples)
     lower_bound = 1 - float(nu.sum())
     return Separation(

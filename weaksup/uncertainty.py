@@ -1,71 +1,69 @@
-"""How far κ̂ can be from κ, from counts in level sets of the scores."""
+"""Intervals for Π and all that follows from it, as quantiles of plausible draws."""
 
+from functools import cached_property
+from typing import NamedTuple
+
+import attrs
 import numpy as np
-from scipy.special import ndtri
 
-from weaksup.discrete import greatest_nu
-from weaksup.level_sets import (
-    binomial_lower,
-    binomial_upper,
-    blend_quantiles,
-    level_set_masses,
-    likeness,
-)
-from weaksup.samples import Samples
-from weaksup.typing import Floats
+from weaksup.mixing import complete, normalize
+from weaksup.spread import Spread
+from weaksup.typing import Floats, Mask
 
-# The shares of a component that the sets of the bound hold. Each one costs a part of δ.
-_BOUND_MASSES = np.array([0.98, 0.9, 0.7, 0.4, 0.15])
-_INTERVAL_MASSES = np.linspace(1, 0.05, 39)
-# The excess of F(C) / H(C) over κ̂ shows only the part of the residue that κ̂ has not absorbed. The
-# rest is allowed for by a factor, and by a share of the excess on a set with 90% of the component,
-# which grows with the overlap. Without them, the lower end is too high four times too often.
-_EXCESS_FACTOR = 2.0
-_OVERLAP_SHARE = 0.25
-_WIDE_SET = 4
+# Enough that the ends of a 95% interval move by a few hundredths of its width between seeds.
+_N_DRAWS = 1000
+_LEAST_DRAWS = 200
+_MOST_CELLS = 20_000_000
+# A Dirichlet with this parameter reaches both 0 and 1 within its middle 95%.
+_IGNORANCE = 0.2
 
 
-def upper_bound(samples: Samples, nu: Floats, confidence_level: float) -> float:
-    """Bound κ* from above: no ν can exceed what the sets' binomial bounds allow."""
-    directions = np.eye(len(nu)) if len(nu) == 1 else np.vstack([np.eye(len(nu)), nu + 1e-9])
-    masses = np.hstack([_masses(samples, each, _BOUND_MASSES) for each in directions])
-    sizes = samples.sizes[:, None]
-    # A set fails when the errors of its samples add up to more than the margins do. Margins of
-    # z standard errors each, shrunk until they add up as independent errors do, allow just that.
-    weights = np.append(1, nu)[:, None]
-    errors = weights * _standard_errors(masses, sizes)
-    shrink = np.linalg.norm(errors, axis=0) / errors.sum(axis=0)
-    delta = (1 - confidence_level) / masses.shape[1]
-    upper = masses[0] + shrink * (binomial_upper(masses[0], sizes[0], delta) - masses[0])
-    lower = masses[1:] + shrink * (binomial_lower(masses[1:], sizes[1:], delta) - masses[1:])
-    return min(float(greatest_nu(upper, lower).sum()), 1.0)
+class Interval(NamedTuple):
+    """The lower and upper ends for each entry of an array."""
+
+    low: Floats
+    high: Floats
 
 
-def interval(samples: Samples, nu: Floats, confidence_level: float) -> tuple[float, float]:
-    """Return an interval for κ, assuming that the components have a region to themselves.
+@attrs.frozen(eq=False, kw_only=True)
+class Uncertainty:
+    """Draws of Π that keep its known entries, and allow for what the diagnostics doubt."""
 
-    On a set C, F(C) / H(C) is κ plus sampling error plus whatever of the residue is in C. A large
-    set has little of the first and a small one little of the second, and this takes the best.
-    """
-    kappa, direction = float(nu.sum()), nu + 1e-9
-    masses = _masses(samples, direction, _INTERVAL_MASSES)
-    blend = direction @ masses[1:] / direction.sum()
-    errors = np.append(1, nu)[:, None] * _standard_errors(masses, samples.sizes[:, None])
-    margin = ndtri((1 + confidence_level) / 2) * np.linalg.norm(errors, axis=0) / blend
-    excess = np.maximum(masses[0] / blend - kappa, 0)
-    best = np.argmin(margin + _EXCESS_FACTOR * excess)
-    hidden = _EXCESS_FACTOR * excess[best] + _OVERLAP_SHARE * excess[_WIDE_SET]
-    low, high = kappa - margin[best] - hidden, kappa + margin[best]
-    return max(float(low), 0.0), min(float(high), 1.0)
+    spread: Spread
+    known: Floats
+    known_rates: Floats | None
+    sizes: Floats
+    #: The samples about whose unknown entries the data say nothing.
+    unidentified: Mask
+    may_be_clean: bool
+    confidence_level: float
+    seed: int
 
+    def draw(self, n_draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """Return plausible mixing matrices, and the flip rates that go with them."""
+        mixing = self.spread.draw(n_draws, rng)
+        anything = mixing[:, self.unidentified]
+        mixing[:, self.unidentified] = rng.gamma(_IGNORANCE, size=anything.shape)
+        if self.may_be_clean:
+            # Overlap could explain any part of the estimated noise, or all of it.
+            kept = rng.uniform(-0.5, 1.5, (n_draws, 1, 1)).clip(0, 1)
+            mixing = kept * mixing + (1 - kept) * np.eye(len(self.known))
+        mixing = complete(self.known, mixing)
+        joint = mixing * rng.dirichlet(self.sizes, n_draws)[:, :, None]
+        if self.known_rates is None:
+            return mixing, normalize(joint.mT)
+        flip_rates = complete(self.known_rates, joint.mT)
+        return normalize(flip_rates.mT * joint.sum(axis=1)[:, None, :]), flip_rates
 
-def _masses(samples: Samples, nu: Floats, blend_masses: Floats) -> Floats:
-    statistic = likeness(samples, nu)
-    thresholds = blend_quantiles(samples, statistic, nu, blend_masses)
-    return level_set_masses(samples, statistic, thresholds)
+    @cached_property
+    def draws(self) -> tuple[Floats, Floats]:
+        """The draws behind every interval, so that all of them agree."""
+        n_draws = int(np.clip(_MOST_CELLS // self.known.size, _LEAST_DRAWS, _N_DRAWS))
+        return self.draw(n_draws, np.random.default_rng(self.seed))
 
-
-def _standard_errors(masses: Floats, sizes: Floats) -> Floats:
-    # Two more rows on each side keep the error of an empty or a full set above zero.
-    smoothed = (masses * sizes + 2) / (sizes + 4)
-    return np.sqrt(smoothed * (1 - smoothed) / sizes)
+    def interval(self, draws: Floats, estimate: Floats | float) -> Interval:
+        """Return the middle of the draws of some quantity, widened to hold its estimate."""
+        tail = (1 - self.confidence_level) / 2
+        low, high = np.quantile(draws, [tail, 1 - tail], axis=0)
+        # Rounding must not keep an interval from reaching 0 or 1.
+        return Interval(np.minimum(low.round(12), estimate), np.maximum(high.round(12), estimate))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from weaksup import Backend, ContaminationModel, Reduction
+from weaksup import Backend, ContaminationModel, Interval, Reduction
 from weaksup.criteria import CriterionLike
 from weaksup.labels import encode_labels
 from weaksup.selection import select_rows
@@ -91,6 +91,11 @@ class LabelNoiseClassifier(Reduction):
     def flip_rates_(self) -> Floats:
         """P(given label | true class), as `[true, given]` in the order of `classes_`."""
         return self.decontamination_.flip_rates
+
+    @property
+    def flip_rates_interval_(self) -> Interval:
+        """(low, high) for each flip rate, at `confidence_level`."""
+        return self.decontamination_.flip_rates_interval
 
     @property
     def label_error_proba_(self) -> Floats:

@@ -15,6 +15,7 @@ from weaksup import (
     IdentificationWarning,
     MinmaxClassifier,
 )
+from weaksup.diagnostics import allowing_equal_samples
 from weaksup.labels import quote
 from weaksup.options import check_level
 from weaksup.scoring import Scoring
@@ -117,12 +118,10 @@ class NoveltyDetector(OutlierMixin, Configurable):
             model, Scoring(model, random_state=self.random_state).units, level
         )
         disguised = batch_model(X, labels, np.where(hidden, len(labels), sample), model.classes)
-        options = self.get_params(deep=False)
+        options = self.get_params(deep=False)  # type: ignore[no-untyped-call]
         del options["false_alarm"], options["unlabeled"]
         classifier = MinmaxClassifier(criterion="accuracy", **options)
-        with warnings.catch_warnings():
-            # A batch with nothing novel looks like one nominal class, and that is no failure here.
-            warnings.filterwarnings("ignore", "The scores do not tell", IdentificationWarning)
+        with allowing_equal_samples():
             classifier.fit(disguised.with_rows(sample_weight=weight * ~spare, groups=groups))
 
         def by_class(novelty: Floats, rows: Mask) -> list[Floats]:

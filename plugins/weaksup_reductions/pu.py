@@ -70,7 +70,9 @@ class PUClassifier(Reduction):
         self.pos_label = pos_label
 
     def reduce(self, X: Features, y: Any) -> ContaminationModel:
-        labels, codes = encode_labels(y)
+        labels, codes = encode_labels(y, unlabeled=-1)
+        if labels.dtype.kind not in "UO":  # among numbers, -1 can name the negatives too
+            labels, codes = encode_labels(y)
         n_values = len(labels) + (codes < 0).any()
         if n_values != 2:
             found = f"{quote(labels)}{' and missing values' if (codes < 0).any() else ''}"

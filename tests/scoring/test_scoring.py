@@ -108,7 +108,7 @@ def test_a_pipeline_gets_raw_text():
     texts = [f"{('purr', 'bark')[true]} word{row}" for row, true in enumerate(Y_TRUE)]
     scores = score(texts, Y, scorer=make_pipeline(CountVectorizer(), MultinomialNB()))
     assert roc_auc_score(Y_TRUE, scores[:, 1]) > 0.99
-    with pytest.raises(ValueError, match="for text pass a Pipeline"):
+    with pytest.raises(ValueError, match="For text pass a Pipeline"):
         score(texts, Y)
 
 

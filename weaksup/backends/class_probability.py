@@ -4,6 +4,7 @@ import numpy as np
 
 from weaksup.backends.base import Backend
 from weaksup.discrete import greatest_nu
+from weaksup.evidence import p_value_of_no_difference
 from weaksup.likelihood import fit_jointly, link_rows, posterior
 from weaksup.mixing import flip_rates_from_mixing, normalize
 from weaksup.options import check_choice
@@ -14,6 +15,8 @@ from weaksup.typing import Floats, Indices
 # Irreducibility as a prior: the purest tenth of a class's rows are taken to be pure, with the
 # weight of √n rows. That keeps the fit from extrapolating far, and fades as n grows.
 _ANCHOR_SHARE = 0.1
+# Two samples count as alike above this p-value, as in the diagnostics' default.
+_ALIKE = 0.05
 # Passes over all rows, after the link has been fitted to a subsample.
 _EM_PASSES = 3
 
@@ -71,8 +74,16 @@ def _eta_max(samples: Samples, quantile: float) -> Floats:
 
 def _fit_mixing(samples: Samples, known: Floats) -> Floats:
     subsample = link_rows(samples)
+    is_pure = (known == 1).any(axis=1)
+    if len(known) == 2 and is_pure.any() and p_value_of_no_difference(subsample) > _ALIKE:
+        # Any residue would be made of noise, and κ* of a distribution within itself is 1.
+        return np.tile(known[is_pure][0], (2, 1))
     start = _start(subsample, known)
-    link, flip_rates = fit_jointly(subsample, start, _anchors(subsample, start))
+    anchors, has_sample = _anchors(subsample, start), (known == 1).any(axis=0)
+    if (~has_sample).sum() == 1:
+        # The residue may not exist at all, and anchors would invent it from noise.
+        anchors[~has_sample] = 0
+    link, flip_rates = fit_jointly(subsample, start, anchors)
     proba = link(samples.scores)
     for _ in range(1 if subsample is samples else _EM_PASSES):
         mixing = samples.mean(posterior(proba, samples.sample, flip_rates))

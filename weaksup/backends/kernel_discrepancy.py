@@ -12,6 +12,8 @@ from weaksup.samples import Samples
 from weaksup.scoring import FeatureEncoder
 from weaksup.typing import Floats, Indices
 
+# A text column with more values than this, and hardly any repeats, is not a category.
+_MOST_CATEGORIES = 64
 # Multiples of the median distance. KM1 and KM2 step by half decades and so skip 0.56, which suits
 # most data: finer steps cut their error by a quarter to a half. Beyond 3 the kernel is nearly
 # linear, and widening it only shrinks the MMD.
@@ -59,8 +61,14 @@ class Discrepancy:
 
 def measure_discrepancy(samples: Samples, width: float | None, n_landmarks: int) -> Discrepancy:
     """Compare sample 0 with the rest, at the given width or else the one that parts them best."""
-    X = samples.X
-    X = FeatureEncoder().fit(X).transform(X)
+    table = samples.X
+    encoder = FeatureEncoder().fit(table)
+    if encoder.n_categories_ > max(len(np.unique(samples.units)) / 4, _MOST_CATEGORIES):
+        raise ValueError(
+            "The kernel backend reads X itself, not the scorer's view of it, and a column holds "
+            "free text or ids. Vectorise or drop it first, or use backend='class_probability'."
+        )
+    X = encoder.transform(table)
     share = samples.weight / samples.sizes[samples.sample]
     point = number_points(X, share, np.random.default_rng(samples.seed))
     # A row that is in two samples, or copied, is one draw. Equal rows of different units are not.

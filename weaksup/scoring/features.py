@@ -25,7 +25,7 @@ class FeatureEncoder:
     """
 
     def fit(self, X: Features) -> Self:
-        self.is_sparse_ = sparse.issparse(X)
+        self.is_sparse_, self.n_categories_ = sparse.issparse(X), 0
         if self.is_sparse_:
             self.n_columns_ = X.shape[1]
             peak = abs(_sparse_floats(X)).max(axis=0).toarray().ravel()
@@ -51,6 +51,7 @@ class FeatureEncoder:
         )
         if strings.size:
             self.categories_.fit(strings)
+            self.n_categories_ = max(map(len, self.categories_.categories_))
         return self
 
     def transform(self, X: Features) -> Any:
@@ -101,8 +102,9 @@ def _table(X: Features) -> list[NDArray[Any]]:
         X = as_array(X)
     if len(X.shape) != 2:
         raise ValueError(
-            f"The default scorer needs a table of rows and columns, got shape {X.shape}. Reshape "
-            "your data with X.reshape(len(X), -1), or for text pass a Pipeline as scorer."
+            f"The default scorer and the kernel backend need a table, got shape {X.shape}. Reshape "
+            "your data with X.reshape(len(X), -1). For text pass a Pipeline as scorer, with a "
+            "backend that reads scores."
         )
     if not X.shape[1]:
         raise ValueError(f"X has 0 feature(s) (shape={X.shape}) while a minimum of 1 is required.")

@@ -5,6 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtrc
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import get_routing_for_object
@@ -20,6 +21,8 @@ from weaksup.scoring.units import deal_folds, find_records, find_units
 from weaksup.typing import Floats, Indices, Mask, Seed
 
 _N_FOLDS = 5
+# Folds whose labels differ this surely were not drawn at random.
+_UNBALANCED = 1e-9
 
 
 class Scoring:
@@ -84,7 +87,7 @@ class Scoring:
         """A number for each row, shared by the copies of one record."""
         if self.is_precomputed:  # equal scores are no sign of equal rows
             return np.arange(len(self.model.sample))
-        return find_records(self.model.X, self.model.sample)
+        return find_records(self.model.X, self.model.sample, self.model.sample_weight)
 
     @cached_property
     def units(self) -> Indices:
@@ -97,6 +100,10 @@ class Scoring:
     @cached_property
     def scores(self) -> Floats:
         return self.fit_score(self.scorer, np.eye(self.n_columns)[self.column])
+
+    @property
+    def has_scored(self) -> bool:
+        return "scores" in vars(self)
 
     @cached_property
     def in_first_half(self) -> Mask:
@@ -147,6 +154,8 @@ class Scoring:
         tested = np.sort(np.concatenate([test for _, test in splits]))
         if not np.array_equal(tested, np.arange(len(model.sample))):
             raise ValueError(f"cv must test each row exactly once, which {cv!r} does not.")
+        if groups is None:
+            _check_balance(model.sample, splits, cv)
         # A splitter knows nothing of copies, and most know nothing of groups.
         return [
             (np.asarray(train)[~np.isin(self.units[train], self.units[test])], np.asarray(test))
@@ -161,3 +170,15 @@ class Scoring:
         fold_of_unit = np.empty(self.units.max() + 1, dtype=np.intp)
         fold_of_unit[self.units] = fold
         return fold_of_unit[self.units]
+
+
+def _check_balance(sample: Indices, splits: Splits, cv: Any) -> None:
+    """Refuse folds that follow the labels: training then lacks just what the test fold has."""
+    counts = np.array([np.bincount(sample[test], minlength=sample.max() + 1) for _, test in splits])
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    statistic = ((counts - expected) ** 2 / np.maximum(expected, 1)).sum()
+    if chdtrc((len(counts) - 1) * sample.max(), statistic) < _UNBALANCED:
+        raise ValueError(
+            f"The folds of cv={cv!r} hold very different labels, as when rows are sorted by label, "
+            "and that would look like contamination. Shuffle or stratify them, or pass a number."
+        )

@@ -7,24 +7,27 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from weaksup.containers import is_sparse, split_columns
-from weaksup.typing import Features, Indices
+from weaksup.containers import count_rows, is_sparse, split_columns
+from weaksup.typing import Features, Floats, Indices, Mask
 
-# Equal rows count as copies of one record if they agree on the label this often. Where labels
-# are drawn independently, any noise worth finding makes them agree less.
+# Equal rows are copies of one record if chance would give fewer than this many such rows.
+_CHANCE_ROWS = 0.1
+# Otherwise they are copies if they agree on the label this often. Where labels are drawn
+# independently, any noise worth finding makes them agree less.
 _COPIES_AGREE = 0.95
 
 
-def find_records(X: Features, sample: Indices) -> Indices:
+def find_records(X: Features, sample: Indices, weight: Floats) -> Indices:
     """Number the rows 0, 1, ..., with one number for the copies of a record.
 
     A copy left in training would leak its label into the held-out score. The numbers depend on
     the rows' contents and not on their order, so the same holds for all that is drawn from them.
     """
-    value = _rank_values(X)
+    table = _as_table(X)
+    value = _rank_rows(table)
     alone = np.empty(len(sample), dtype=np.intp)
     alone[np.lexsort((sample, value))] = np.arange(len(sample))
-    keys = np.where(_are_copies(value, sample), len(sample) + value, alone)
+    keys = np.where(_are_copies(table, value, sample, weight), len(sample) + value, alone)
     return np.unique(keys, return_inverse=True)[1]
 
 
@@ -32,7 +35,7 @@ def find_units(records: Indices, groups: NDArray[Any] | None, rng: np.random.Gen
     """Number the rows 0, 1, ... at random, with one number for a group and any copies from it."""
     units = records
     if groups is not None:
-        links = sparse.csr_array((np.ones(len(records)), (records, _rank_values(groups))))
+        links = sparse.csr_array((np.ones(len(records)), (records, _rank_rows(_as_table(groups)))))
         blocks: Any = [[None, links], [links.T, None]]
         units = connected_components(sparse.block_array(blocks), directed=False)[1][records]
     return rng.permutation(units.max() + 1)[units]
@@ -45,31 +48,58 @@ def deal_folds(units: Indices, sample: Indices, n_folds: int) -> Indices:
     return np.argsort(np.argsort(sample_of_unit, kind="stable"))[units] % n_folds
 
 
-def _are_copies(value: Indices, sample: Indices) -> NDArray[np.bool_]:
+def _are_copies(table: Any, value: Indices, sample: Indices, weight: Floats) -> Mask:
     count = np.bincount(value)
     # A value that fills more rows than this is a level of a discrete feature, not a record, and
     # holding it out whole would leave nothing to score it by.
     repeated = (count > 1) & (count <= np.sqrt(len(value)))
+    rows = repeated[value]
+    if not rows.any():
+        return np.asarray(rows)
     pairs = np.unique(value * (sample.max() + 1) + sample)
     n_labels = np.bincount(pairs // (sample.max() + 1))
-    # The second kind of copy is a record that was put in several samples, as when the unlabeled
-    # sample is all the data, the positives included.
-    copied = max((n_labels == 1)[repeated].sum(), (n_labels == count)[repeated].sum())
-    return np.asarray(repeated[value] & (copied >= _COPIES_AGREE * repeated.sum()))
+    # A record in several samples is a copy too, as when the unlabeled sample is all the data.
+    agree, differ = ((n_labels == n)[repeated].mean() >= _COPIES_AGREE for n in (1, count))
+    is_unlikely = _log_chance(table)[rows] < np.log(_CHANCE_ROWS / len(value))
+    if differ and rows.mean() > 0.5 and weight.mean() >= 2 and is_unlikely.mean() < 0.5:
+        raise ValueError(
+            "X looks like a frequency table, with a row for each value and label and the counts as "
+            "sample_weight. No row of it can be held out and still be scored. Repeat the rows by "
+            "their counts instead."
+        )
+    rows[rows] = is_unlikely | agree | differ
+    return np.asarray(rows)
 
 
-def _rank_values(X: Features) -> Indices:
-    """Return each row's rank among the distinct rows."""
+def _log_chance(table: Any) -> Floats:
+    """Return the log of the chance of each row's values, if the columns were independent."""
+    if is_sparse(table):
+        present = (table != 0).astype(float)
+        return np.asarray(present @ np.log(np.maximum(present.mean(axis=0), 1e-300)))
+    total = np.zeros(len(table))
+    for column in table.T:
+        _, level, count = np.unique(column, return_inverse=True, return_counts=True)
+        total += np.log(count / len(table))[level]
+    return total
+
+
+def _as_table(X: Features) -> Any:
+    """Return X as floats, in which equal rows are equal to the bit."""
     if is_sparse(X):
+        return sparse.csr_array(X).sorted_indices()
+    columns = [
+        column if column.dtype == float else np.unique(column, return_inverse=True)[1]
+        for column in split_columns(X)
+    ]
+    table = np.column_stack(columns or [np.zeros(count_rows(X))]).astype(np.float64)
+    return np.ascontiguousarray(np.where(np.isnan(table), np.nan, table + 0.0))
+
+
+def _rank_rows(table: Any) -> Indices:
+    """Return each row's rank among the distinct rows."""
+    if is_sparse(table):
         # Distinct rows almost surely differ along a random direction.
-        rows = X.sorted_indices() @ np.random.default_rng(0).normal(size=X.shape[1])
+        rows = table @ np.random.default_rng(0).normal(size=table.shape[1])
     else:
-        table = np.column_stack(
-            [
-                column if column.dtype == float else np.unique(column, return_inverse=True)[1]
-                for column in split_columns(X)
-            ]
-        ).astype(np.float64)
-        table = np.ascontiguousarray(np.where(np.isnan(table), np.nan, table + 0.0))  # one NaN, 0
         rows = table.view(np.dtype((np.void, table.strides[0]))).ravel()
     return np.unique(rows, return_inverse=True)[1]

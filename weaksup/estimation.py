@@ -1,0 +1,106 @@
+"""The two ways to Π̂: finding classes that no sample isolates, and counting known ones."""
+
+import attrs
+import numpy as np
+
+from weaksup.backends import Backend
+from weaksup.diagnostics import purity_is_in_question, warn
+from weaksup.evidence import find_unresolved, labels_defy_rates
+from weaksup.labels import quote
+from weaksup.likelihood import calibrate, link_rows, posterior
+from weaksup.link import Link
+from weaksup.mixing import complete, flip_rates_from_mixing, mixing_from_flip_rates, normalize
+from weaksup.quantifier import Quantifier, Quantity
+from weaksup.samples import Samples
+from weaksup.scoring import Scoring
+from weaksup.spread import NormalSpread, Spread, VertexSpread
+from weaksup.structure import match_classes
+from weaksup.typing import Floats, Mask
+
+# Known flip rates conflict with the labels if a label's share is off by this many standard errors,
+# and by this much, since known rates are often rounded.
+_CONFLICT_ERRORS = 4.0
+_CONFLICT_SHARE = 0.02
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Estimate:
+    """Π̂ with the known entries in place, and what was learnt on the way."""
+
+    mixing: Floats
+    flip_rates: Floats
+    link: Link
+    posterior: Floats
+    spread: Spread
+    unresolved: Mask
+    depends_on_features: bool = False
+    quantifier: Quantifier | None = None
+    batches: tuple[Quantity, ...] = ()
+
+
+def find_classes(scoring: Scoring, backend: Backend) -> Estimate:
+    """Estimate Π by a backend, for classes that are jointly irreducible."""
+    model, samples = scoring.model, Samples.from_scoring(scoring)
+    subsample, shares = link_rows(samples), normalize(samples.sizes)
+    mixing, known_rates = model.mixing, model.flip_rates
+    unresolved = np.zeros(len(model.classes), dtype=bool)
+    if purity_is_in_question(model):
+        unresolved = find_unresolved(subsample)
+        mixing = np.where(unresolved | unresolved[:, None], np.eye(len(mixing)), mixing)
+    if np.isnan(mixing if known_rates is None else known_rates).any():
+        estimate = backend.estimate_mixing(samples, mixing)
+        mixing = complete(mixing, estimate[:, match_classes(estimate, mixing)])
+    flip_rates = flip_rates_from_mixing(np.nan_to_num(mixing), shares)
+    if known_rates is not None:
+        flip_rates = complete(known_rates, flip_rates)
+
+    link = calibrate(subsample, flip_rates)
+    given_label = posterior(link(scoring.scores), model.sample, flip_rates)
+    if known_rates is not None:
+        # The scores place a rare class far better than the label counts alone can.
+        class_shares = normalize(model.sample_weight @ given_label)
+        mixing = mixing_from_flip_rates(flip_rates, class_shares)
+        error = _CONFLICT_ERRORS * np.sqrt(shares / samples.sizes.sum())
+        conflict = np.abs(class_shares @ flip_rates - shares) > np.maximum(
+            error, _CONFLICT_SHARE * shares
+        )
+        if conflict.any():
+            warn(
+                f"The known flip_rates do not fit how often {quote(model.sample_names[conflict])} "
+                "occur. Check that rows are true classes and columns are given labels."
+            )
+    proba = link(subsample.scores)
+    return Estimate(
+        mixing=mixing,
+        flip_rates=flip_rates,
+        link=link,
+        posterior=given_label,
+        spread=VertexSpread.measure(subsample, proba, mixing, model.mixing),
+        unresolved=unresolved,
+        depends_on_features=labels_defy_rates(subsample, proba, flip_rates),
+    )
+
+
+def quantify_samples(scoring: Scoring) -> Estimate:
+    """Estimate Π where every class has a pure sample, which needs only linear independence."""
+    model, pure = scoring.model, link_rows(Samples.from_scoring(scoring))
+    link = calibrate(pure, np.eye(len(model.classes)))
+    proba, quantifier = link(scoring.scores), Quantifier.from_samples(pure, link)
+    estimate, batches = np.ones(model.mixing.shape), {}
+    for index in np.flatnonzero(np.isnan(model.mixing).any(axis=1)).tolist():
+        rows = model.sample == index
+        batches[index] = quantifier.quantify(proba[rows], model.sample_weight[rows])
+        estimate[index] = batches[index].shares
+    mixing = complete(model.mixing, estimate)
+    covariances = {index: batch.covariance for index, batch in batches.items()}
+    return Estimate(
+        mixing=mixing,
+        flip_rates=flip_rates_from_mixing(mixing, np.bincount(model.sample, model.sample_weight)),
+        link=link,
+        # The link refers to the pure samples' class shares, and a posterior to its own sample's.
+        posterior=posterior(proba, model.sample, mixing.T / quantifier.prior[:, None]),
+        spread=NormalSpread(mixing=mixing, covariances=covariances),
+        unresolved=np.zeros(len(model.classes), dtype=bool),
+        quantifier=quantifier,
+        batches=tuple(batches.values()),
+    )

@@ -1,0 +1,94 @@
+"""How far Π may be from Π̂, as random draws of plausible values. No scorer is refitted."""
+
+from typing import Protocol, Self
+
+import attrs
+import numpy as np
+
+from weaksup.mixing import normalize
+from weaksup.risks import effective_sizes
+from weaksup.samples import Samples
+from weaksup.typing import Floats, Mask
+
+# The shares of a class that its set may hold.
+_SET_MASSES = np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995])
+# A set's leak from other classes costs this many times as much as its standard error.
+_LEAK_PRICE = 1.5
+# The link's view of the leak is itself a guess, and errs low where the classes overlap. So each
+# draw takes the vertex further out, by a normal multiple of the leak.
+_LEAK_MEAN = 0.7
+_LEAK_SPREAD = 0.8
+
+
+class Spread(Protocol):
+    """The uncertainty of an estimate of Π."""
+
+    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        """Return plausible Π of shape (n_draws, n_samples, n_classes), before any constraint."""
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class VertexSpread:
+    """The uncertainty of classes that were found from regions where they are almost alone.
+
+    If the set C_ℓ holds only class ℓ, then P̃_j(C_ℓ) = Π_jℓ P_ℓ(C_ℓ), and these masses give Π, as
+    its rows sum to 1. So Π̂ is as uncertain as counts in the best such sets, plus what they hold of
+    other classes. That holds for any backend, and includes the error of the pure samples.
+    """
+
+    #: P̃_j(C_ℓ) as Π̂ implies it, of shape (n_samples, n_classes).
+    masses: Floats
+    #: The mass of other classes in those sets, by the link.
+    leaked: Floats
+    sizes: Floats
+    possible: Mask
+
+    @classmethod
+    def measure(cls, samples: Samples, proba: Floats, mixing: Floats, known: Floats) -> Self:
+        """Choose each class's set, from the probabilities of the classes for the samples' rows."""
+        n_classes = mixing.shape[1]
+        in_class = normalize((proba * samples.weight[:, None]).T)
+        size = effective_sizes(samples, mixing)
+        held, leak = np.empty(n_classes), np.empty((n_classes, n_classes))
+        for index in range(n_classes):
+            order = np.argsort(-proba[:, index])
+            own = np.cumsum(in_class[index, order])
+            ends = np.unique(np.searchsorted(own, _SET_MASSES)) + 1
+            parts = np.add.reduceat(in_class[:, order[: ends[-1]]], np.append(0, ends[:-1]), axis=1)
+            masses = np.cumsum(parts, axis=1)
+            mass = masses[index].clip(1e-9, 1)
+            error = np.sqrt((1 - mass) / (mass * size[index]))
+            best = np.argmin(error + _LEAK_PRICE * (masses.sum(axis=0) / mass - 1))
+            held[index], leak[:, index] = mass[best], masses[:, best]
+        np.fill_diagonal(leak, 0)
+        possible = known != 0
+        leaked = possible * (mixing @ leak)
+        return cls(masses=mixing * held, leaked=leaked, sizes=samples.sizes, possible=possible)
+
+    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        sizes = self.sizes[:, None]
+        cells = np.column_stack([self.masses, 1 - self.masses.sum(axis=1)])
+        # One more row in each cell keeps the error of an empty one above zero.
+        possible = np.column_stack([self.possible, np.ones(len(cells))])
+        noise = np.sqrt((cells + possible / sizes).clip(0) / sizes)
+        noise = noise * rng.standard_normal((n_draws, *cells.shape))
+        masses = (cells + noise - cells * noise.sum(axis=2, keepdims=True))[..., :-1]
+        further = rng.normal(_LEAK_MEAN, _LEAK_SPREAD, (n_draws, 1, self.masses.shape[1]))
+        masses -= further * self.leaked
+        return np.asarray(masses * np.linalg.pinv(masses).sum(axis=2)[:, None, :])
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class NormalSpread:
+    """The uncertainty of rows of Π that are estimated one by one, each with a covariance."""
+
+    mixing: Floats
+    covariances: dict[int, Floats]
+
+    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        draws = np.tile(self.mixing, (n_draws, 1, 1))
+        for row, covariance in self.covariances.items():
+            draws[:, row] = rng.multivariate_normal(
+                self.mixing[row], covariance, n_draws, check_valid="ignore"
+            )
+        return draws
