@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from planted import BINARY, QUICK, cyclic, noisy_gaussians
+from scipy.stats import binom, norm
+
+from weaksup import metrics
+from weaksup.reductions import LabelNoiseClassifier
+
+
+def interval(*arguments, **keywords):
+    return metrics.confidence_interval(*arguments, random_state=0, **keywords)
+
+
+@pytest.mark.parametrize(
+    ("metric", "truth"), [("f1", norm.cdf(1)), ("roc_auc", norm.cdf(np.sqrt(2)))]
+)
+def test_intervals_cover_at_about_their_level(metric, truth):
+    n_trials, level, covered = 120, 0.8, 0
+    for seed in range(n_trials):
+        X, y, _ = noisy_gaussians(BINARY, 400, separation=2, seed=2 * seed)
+        score = X[:, 1] - X[:, 0]
+        output = score if metric == "roc_auc" else (score > 0).astype(int)
+        found = interval(metric, y, output, flip_rates=BINARY, confidence_level=level, n_draws=200)
+        covered += found.low <= truth <= found.high
+    least, most = binom.interval(0.99, n_trials, level)
+    assert least <= covered <= most
+
+
+def test_symmetric_flips_widen_the_binomial_interval_by_a_known_factor():
+    y, y_pred, weight = [0, 0, 1, 1], [0, 1, 0, 1], [3500, 1500, 1500, 3500]
+    found = interval("accuracy", y, y_pred, sample_weight=weight, flip_rates=cyclic(2, 0.2))
+    margin = 1.96 * np.sqrt(0.7 * 0.3 / 10_000) / (1 - 2 * 0.2)
+    assert found.estimate == pytest.approx(5 / 6)
+    assert [5 / 6 - found.low, found.high - 5 / 6] == pytest.approx([margin] * 2, rel=0.1)
+
+
+def test_weights_that_sum_to_one_leave_the_interval_alone():
+    _, y, y_true = noisy_gaussians(BINARY, 256)
+    plain = interval("accuracy", y, y_true, flip_rates=BINARY)
+    scaled = interval("accuracy", y, y_true, flip_rates=BINARY, sample_weight=[1 / 256] * 256)
+    assert scaled.low == pytest.approx(plain.low)
+
+
+def test_no_errors_in_a_few_rows_prove_little_and_an_absent_class_nothing():
+    y = np.repeat([0, 1], 20)
+    found = interval("class_risks", y, y, flip_rates=np.eye(3), labels=[0, 1, 2])
+    assert found.low.tolist() == [0, 0, 0]
+    assert found.high[:2] == pytest.approx([1 - 0.025 ** (1 / 20)] * 2, abs=0.03)
+    assert found.high[2] == 1
+
+
+def test_an_estimated_contamination_keeps_the_interval_wide_on_a_huge_test_set():
+    fitted = LabelNoiseClassifier(**QUICK).fit(*noisy_gaussians(BINARY, 1000)[:2])
+    joint = np.array([[0.4, 0.1], [0.1, 0.4]])
+    y, y_pred, weight = [0, 0, 1, 1], [0, 1, 0, 1], 1e8 * (BINARY.T @ joint).ravel()
+    known = interval("accuracy", y, y_pred, sample_weight=weight, flip_rates=fitted.flip_rates_)
+    estimated = interval("accuracy", y, y_pred, sample_weight=weight, decontamination=fitted)
+    assert estimated.estimate == known.estimate
+    assert estimated.low < 0.8 < estimated.high
+    assert estimated.high - estimated.low > 50 * (known.high - known.low)
+
+
+@pytest.mark.parametrize(
+    ("metric", "options", "message"),
+    [
+        ("acuracy", {}, "Did you mean 'accuracy'"),
+        ("accuracy", {"average": "macro"}, "average applies to"),
+        ("accuracy", {"pos_label": 1}, "does not apply"),
+        ("accuracy", {"confidence_level": 95}, "between 0 and 1"),
+        ("accuracy", {"n_draws": 0}, "positive integer"),
+    ],
+)
+def test_a_wrong_option_is_explained(metric, options, message):
+    with pytest.raises(ValueError, match=message):
+        interval(metric, [0, 1], [0, 1], flip_rates=BINARY, **options)

@@ -1,0 +1,76 @@
+import pickle
+
+import numpy as np
+import pytest
+from planted import BINARY, QUICK, cyclic, noisy_gaussians
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.naive_bayes import GaussianNB
+
+from weaksup import metrics
+from weaksup.reductions import LabelNoiseClassifier, PUClassifier
+
+
+class Echo:
+    """Predicts its input."""
+
+    def predict(self, X):
+        return X
+
+
+@pytest.mark.parametrize(
+    ("reduction", "flip_rates"),
+    [(PUClassifier, [[1, 0], [0.7, 0.3]]), (LabelNoiseClassifier, [[0.95, 0.05], [0.6, 0.4]])],
+)
+def test_a_grid_search_finds_the_threshold_that_the_weak_labels_hide(reduction, flip_rates):
+    X, y, y_true = noisy_gaussians(flip_rates, 3000)
+    scoring = metrics.make_scorer("accuracy", decontamination=reduction(**QUICK).fit(X, y))
+    model = FixedThresholdClassifier(LinearDiscriminantAnalysis())
+    grid = {"threshold": [0.02, 0.12, 0.25, 0.5]}
+    corrected, naive = (
+        np.mean(GridSearchCV(model, grid, scoring=each, cv=3).fit(X, y).predict(X) == y_true)
+        for each in (scoring, "accuracy")
+    )
+    assert corrected > 0.95
+    assert naive < 0.85
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "f1"])
+def test_candidates_that_both_clip_to_one_keep_their_order(metric):
+    y, flip_rates = np.repeat([0, 1], 50), cyclic(2, 0.2)
+    worse = np.r_[1, y[1:]]
+    assert getattr(metrics, f"{metric}_score")(y, worse, flip_rates=flip_rates) == 1
+    scoring = metrics.make_scorer(metric, flip_rates=flip_rates)
+    assert scoring(Echo(), y, y) > scoring(Echo(), worse, y)
+
+
+def test_a_scorer_survives_pickling_and_a_refit_of_its_source():
+    X, y, y_true = noisy_gaussians(BINARY, 1000)
+    source = LabelNoiseClassifier(**QUICK).fit(X, y)
+    scoring = metrics.make_scorer("recall", average="macro", decontamination=source)
+    before = scoring(Echo(), y_true, y)
+    source.fit(X, y_true)
+    assert pickle.loads(pickle.dumps(scoring))(Echo(), y_true, y) == before
+
+
+@pytest.mark.parametrize("model", [LinearDiscriminantAnalysis(), GaussianNB()])
+@pytest.mark.parametrize("pos_label", ["a", "b"])
+def test_an_area_reads_the_scores_of_the_positive_class(model, pos_label):
+    X, y, _ = noisy_gaussians(BINARY, 300)
+    y, weight = np.array(["a", "b"])[y], 1 + np.arange(300) % 3
+    scoring = metrics.make_scorer("roc_auc", pos_label=pos_label, flip_rates=np.eye(2))
+    expected = roc_auc_score(y, model.fit(X, y).predict_proba(X)[:, 1], sample_weight=weight)
+    assert scoring(model, X, y, sample_weight=weight) == pytest.approx(expected)
+
+
+def test_a_fold_may_lack_a_label():
+    X, y, _ = noisy_gaussians(np.eye(3), 300, separation=20)
+    scoring = metrics.make_scorer("accuracy", flip_rates=np.eye(3))
+    assert scoring(GaussianNB().fit(X, y), X[y < 2], y[y < 2]) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(("metric", "average"), [("class_risks", "binary"), ("f1", None)])
+def test_a_scorer_must_give_one_number(metric, average):
+    with pytest.raises(ValueError, match="one number"):
+        metrics.make_scorer(metric, average=average, flip_rates=BINARY)

@@ -1,0 +1,203 @@
+"""The contamination of a test set, read from a metric's keywords."""
+
+from collections.abc import Iterable
+from typing import Any, TypedDict
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from weaksup.containers import as_array
+from weaksup.decontamination import Decontamination
+from weaksup.labels import encode_labels, quote
+from weaksup.metrics.correction import joint_from_flip_rates, joint_from_mixing
+from weaksup.options import suggest
+from weaksup.structure import check_known
+from weaksup.typing import Floats, Indices
+
+_SOURCES = ("flip_rates", "mixing", "decontamination")
+
+
+class Keywords(TypedDict, total=False):
+    """What every metric is told of the contamination. See `confusion_matrix`."""
+
+    flip_rates: ArrayLike | None
+    mixing: ArrayLike | None
+    decontamination: Decontamination | BaseEstimator | None
+    labels: ArrayLike | None
+    unlabeled: Any
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Contamination:
+    """How the samples of a test set mix the true classes."""
+
+    classes: NDArray[Any]
+    sample_names: NDArray[Any]
+    unlabeled: int | None
+    #: Π if `is_mixing`, and otherwise the flip rates.
+    matrix: Floats
+    is_mixing: bool
+    #: Where the matrix comes from, unless it is known.
+    estimate: Decontamination | None = None
+
+    def correct(self, table: Floats, matrix: Floats | None = None) -> Floats:
+        """Return the unbiased joint distribution of classes and outputs, by this matrix or that."""
+        solve = joint_from_mixing if self.is_mixing else joint_from_flip_rates
+        return solve(table, self.matrix if matrix is None else matrix, self.unlabeled)
+
+    def draw(self, n_draws: int, rng: np.random.RandomState) -> Floats:
+        """Return a stack of plausible values of the matrix."""
+        if self.estimate is None:
+            return np.broadcast_to(self.matrix, (n_draws, *self.matrix.shape))
+        mixing, flip_rates = self.estimate.draw_mixing(n_draws, rng.randint(2**31 - 1))
+        return mixing if self.is_mixing else flip_rates
+
+    def check_solvable(self, sizes: Floats) -> None:
+        """Refuse a matrix that cannot be undone with test samples of these sizes."""
+        if np.linalg.matrix_rank(self.matrix) < len(self.classes):
+            raise ValueError(
+                "The contamination cannot be undone: its matrix is singular, so the labels do not "
+                "tell some classes apart."
+            )
+        if self.is_mixing:
+            is_enough = np.linalg.matrix_rank(self.matrix[sizes > 0]) == len(self.classes)
+        else:
+            is_enough = self.unlabeled is None or sizes[self.unlabeled] > 0
+        if not is_enough:
+            names = quote(self.sample_names[sizes == 0]).replace("None", "unlabeled")
+            raise ValueError(
+                f"y has no rows for {names}, and the contamination cannot be undone without them. "
+                "Use a larger test set, or stratify the split by y."
+            )
+
+    def positive(self, pos_label: Any, *, default_is_last: bool = False) -> int:
+        """Return the index of the positive class."""
+        classes = self.classes.tolist()
+        if pos_label is None:
+            if len(classes) > 2:
+                raise ValueError(f"Set pos_label to one of {quote(classes)}, to face all the rest.")
+            if self.unlabeled is not None and self.sample_names.tolist() == classes:
+                return 1 - self.unlabeled
+            pos_label = classes[-1] if default_is_last else 1
+        if pos_label not in classes:
+            raise ValueError(f"Set pos_label to one of {quote(classes)}, got {pos_label!r}.")
+        return int(classes.index(pos_label))
+
+
+def check_keywords(keywords: Keywords) -> Keywords:
+    """Check that the contamination is given once, and replace a reduction by what it found."""
+    for name in keywords.keys() - Keywords.__annotations__:
+        raise TypeError(f"Unknown keyword {name!r}. {suggest(name, Keywords.__annotations__)}")
+    given = [name for name in _SOURCES if keywords.get(name) is not None]
+    if len(given) != 1:
+        raise ValueError(
+            "Give the contamination as exactly one of flip_rates=, mixing= and decontamination=, "
+            f"got {' and '.join(given) or 'none'}."
+        )
+    source, marker = keywords.get("decontamination"), keywords.get("unlabeled")
+    if source is None or isinstance(source, Decontamination):
+        return keywords
+    if isinstance(source, BaseEstimator):
+        check_is_fitted(source)
+    found = getattr(source, "decontamination_", None)
+    if not isinstance(found, Decontamination):
+        raise TypeError(
+            "decontamination must be a Decontamination, or a fitted reduction that has a "
+            f"decontamination_, got {type(source).__name__}."
+        )
+    if marker is None and found.unlabeled is not None:
+        marker = getattr(source, "unlabeled", None)
+    return {**keywords, "decontamination": found, "unlabeled": marker}
+
+
+def read_contamination(
+    y: ArrayLike, predicted: Iterable[Any], keywords: Keywords
+) -> tuple[Contamination, Indices]:
+    """Return the contamination and each row's sample. Predictions may name classes that y lacks."""
+    keywords = check_keywords(keywords)
+    found, marker = keywords.get("decontamination"), keywords.get("unlabeled")
+    if isinstance(found, Decontamination):
+        contamination = _estimated(found, keywords)
+        names = found.sample_names.tolist()
+        if marker is None and None in names and -1 not in names:
+            marker = -1
+        labels, codes = encode_labels(y, unlabeled=marker)
+    else:
+        labels, codes = encode_labels(y, unlabeled=marker)
+        contamination = _known([*labels.tolist(), *predicted], keywords)
+    if contamination.unlabeled is None and (codes < 0).any():
+        raise ValueError(
+            f"y is missing or unlabeled in row {codes.argmin()}, but the contamination has no "
+            "unlabeled sample. Leave such rows out, or for PU data with a known matrix, set "
+            "unlabeled to the label of the negatives."
+        )
+    samples = find_positions(labels.tolist(), contamination.sample_names, "y")
+    return contamination, np.append(samples, contamination.unlabeled or 0)[codes]
+
+
+def find_positions(values: list[Any], names: NDArray[Any], argument: str) -> Indices:
+    """Return the position of each value among the names, which may be of mixed types."""
+    position = {name: index for index, name in enumerate(names.tolist())}
+    if strangers := [value for value in dict.fromkeys(values) if value not in position]:
+        raise ValueError(
+            f"{argument} holds {quote(strangers)}, but the contamination is of {quote(names)}."
+        )
+    return np.array([position[value] for value in values], dtype=np.intp)
+
+
+def _estimated(found: Decontamination, keywords: Keywords) -> Contamination:
+    labels = keywords.get("labels")
+    if labels is not None and as_array(labels).tolist() != found.classes.tolist():
+        raise ValueError(
+            f"labels names the rows of a known matrix. A decontamination has its own classes, "
+            f"{quote(found.classes)}, so leave it out."
+        )
+    # How many rows go unlabeled is a choice, which changes the flip rates and not Π. Wrong labels
+    # come from a process that stays the same when the class shares change, and Π does not.
+    is_mixing = found.unlabeled is not None
+    matrix = found.mixing if is_mixing else found.flip_rates
+    return Contamination(
+        classes=found.classes,
+        sample_names=found.sample_names,
+        unlabeled=found.unlabeled,
+        matrix=np.eye(len(matrix)) if found.diagnostics.may_be_clean else matrix,
+        is_mixing=is_mixing,
+        estimate=found,
+    )
+
+
+def _known(seen: list[Any], keywords: Keywords) -> Contamination:
+    is_mixing = keywords.get("mixing") is not None
+    name = "mixing" if is_mixing else "flip_rates"
+    given: Any = keywords.get(name)
+    labels, marker = keywords.get("labels"), keywords.get("unlabeled")
+    if labels is None:
+        try:
+            labels = sorted({*seen} if marker is None else {*seen, marker})
+        except TypeError as error:
+            raise ValueError(
+                f"The labels and predictions mix types: {quote(dict.fromkeys(seen))}."
+            ) from error
+    classes = as_array(labels)
+    if np.shape(given) != (len(set(classes.tolist())),) * 2 or len(classes) != len(given):
+        raise ValueError(
+            f"{name} must have a row and a column for each of the labels {quote(classes)}, got "
+            f"shape {np.shape(given)}. If this test set lacks some label, list them all in labels."
+        )
+    matrix = check_known(given, name, classes, classes)
+    if np.isnan(matrix).any():
+        raise ValueError(
+            f"{name} must be fully known, but it holds NaN. Fit a reduction to estimate the rest, "
+            "and pass that as decontamination."
+        )
+    unlabeled = None if marker is None else int(find_positions([marker], classes, "unlabeled")[0])
+    return Contamination(
+        classes=classes,
+        sample_names=classes,
+        unlabeled=unlabeled,
+        matrix=matrix,
+        is_mixing=is_mixing,
+    )

@@ -1,0 +1,59 @@
+"""From a table of samples by outputs to the joint distribution of true classes and outputs.
+
+An output is a predicted class, or a distinct score. The corrections are linear, so they are
+unbiased but can be negative. They accept stacks of tables and matrices.
+"""
+
+import numpy as np
+from scipy.optimize import isotonic_regression, minimize
+
+from weaksup.mixing import normalize
+from weaksup.typing import Floats
+
+
+def joint_from_flip_rates(table: Floats, flip_rates: Floats, unlabeled: int | None) -> Floats:
+    """Solve table = flip_ratesᵀ joint, which holds whatever the test rows' class shares are."""
+    joint = np.linalg.pinv(flip_rates.mT) @ table
+    if unlabeled is not None:
+        joint *= flip_rates[..., unlabeled, None]
+    return np.asarray(joint / joint.sum(axis=(-2, -1), keepdims=True))
+
+
+def joint_from_mixing(table: Floats, mixing: Floats, unlabeled: int | None) -> Floats:
+    """Solve P̃ = ΠP, which holds whatever the samples' sizes are.
+
+    With more samples than classes, this is least squares weighted by those sizes.
+    """
+    sizes = table.sum(axis=-1, keepdims=True)
+    by_class = np.linalg.pinv(np.sqrt(sizes) * mixing) @ (np.sqrt(sizes) * normalize(table))
+    shares = (sizes * mixing).sum(axis=-2) if unlabeled is None else mixing[..., unlabeled, :]
+    return np.asarray(normalize(shares)[..., None] * by_class)
+
+
+def nearest_nonnegative(joint: Floats) -> Floats:
+    """Return the nearest nonnegative matrix with the same margins, or with 0 for a negative one."""
+    if (joint >= 0).all():
+        return joint
+    rows, columns = (normalize(joint.sum(axis=axis).clip(0)) for axis in (1, 0))
+    margins, is_open = np.append(rows, columns), np.outer(rows, columns) > 0
+
+    # The solution lowers each row and each column by a constant, and those minimise the dual.
+    def lowered(by: Floats) -> Floats:
+        return np.asarray(is_open * (joint - by[: len(rows), None] - by[len(rows) :]).clip(0))
+
+    def dual(by: Floats) -> tuple[float, Floats]:
+        cells = lowered(by)
+        excess = np.append(cells.sum(axis=1), cells.sum(axis=0)) - margins
+        return float((cells**2).sum() / 2 + by @ margins), -excess
+
+    start = np.zeros(len(margins))
+    best = minimize(dual, start, jac=True, method="L-BFGS-B", options={"ftol": 0, "gtol": 1e-12})
+    return lowered(best.x)
+
+
+def monotone_rates(joint: Floats) -> Floats:
+    """Return each class's share of rows up to each output, as the nearest curve that rises to 1."""
+    raw = normalize(joint).cumsum(axis=1)
+    rates = np.array([isotonic_regression(curve).x for curve in raw]).clip(0, 1)
+    rates[:, -1] = 1
+    return rates

@@ -1,0 +1,202 @@
+"""A test set as a table of counts, and the formula that a metric's name stands for."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import column_or_1d
+
+from weaksup.containers import as_array
+from weaksup.labels import quote
+from weaksup.metrics import formulas
+from weaksup.metrics.contamination import (
+    Contamination,
+    Keywords,
+    find_positions,
+    read_contamination,
+)
+from weaksup.metrics.correction import monotone_rates
+from weaksup.model import check_weights
+from weaksup.options import check_choice
+from weaksup.samples import effective_weights
+from weaksup.typing import Floats, Indices
+
+Formula = Callable[[Floats], Floats]
+
+_PLAIN = {
+    "accuracy": formulas.accuracy,
+    "balanced_accuracy": formulas.balanced_accuracy,
+    "class_risks": formulas.risks,
+}
+AVERAGED = {"precision": formulas.precision, "recall": formulas.recall, "f1": formulas.f1}
+AREAS = {"roc_auc": formulas.roc_auc, "average_precision": formulas.average_precision}
+METRICS = [*_PLAIN, *AVERAGED, *AREAS]
+_MEANS = {"macro": formulas.macro_mean, "weighted": formulas.weighted_mean}
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Tally:
+    """The weight of the test rows in each sample that got each output."""
+
+    contamination: Contamination
+    table: Floats
+    #: The effective number of rows that a unit of weight stands for.
+    rows_per_weight: float
+    #: The classes, or the distinct scores in descending order.
+    outputs: NDArray[Any]
+    #: For scores, the class that faces all the rest.
+    positive: int | None = None
+
+    @classmethod
+    def of_predictions(
+        cls, y: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None, keywords: Keywords
+    ) -> Self:
+        predicted = column_or_1d(as_array(y_pred)).tolist()
+        contamination, sample = read_contamination(y, dict.fromkeys(predicted), keywords)
+        column = find_positions(predicted, contamination.classes, "y_pred")
+        return cls._count(contamination, sample, column, contamination.classes, sample_weight)
+
+    @classmethod
+    def of_scores(
+        cls,
+        y: ArrayLike,
+        y_score: ArrayLike,
+        sample_weight: ArrayLike | None,
+        keywords: Keywords,
+        pos_label: Any,
+        *,
+        default_is_last: bool = False,
+    ) -> Self:
+        scores = np.asarray(y_score, dtype=float)
+        if scores.ndim != 1 or not np.isfinite(scores).all():
+            raise ValueError(
+                "y_score must be one finite number for each row, such as the positive class's "
+                f"column of predict_proba, got shape {scores.shape}."
+            )
+        contamination, sample = read_contamination(y, (), keywords)
+        positive = contamination.positive(pos_label, default_is_last=default_is_last)
+        negated, column = np.unique(-scores, return_inverse=True)
+        tally = cls._count(contamination, sample, column, -negated, sample_weight)
+        tally = attrs.evolve(tally, positive=positive)
+        if (tally.joint().sum(axis=1) <= formulas.NOTHING).any():
+            raise ValueError(
+                f"After correction, the class {quote(contamination.classes[[positive]])} makes up "
+                "none or all of the rows, so there is no curve. The test set is too small, or the "
+                "contamination is not its own."
+            )
+        return tally
+
+    @classmethod
+    def _count(
+        cls,
+        contamination: Contamination,
+        sample: Indices,
+        column: Indices,
+        outputs: NDArray[Any],
+        sample_weight: ArrayLike | None,
+    ) -> Self:
+        if len(column) != len(sample) or not len(sample):
+            raise ValueError(
+                f"y and the model's output must have the same rows, and at least one, got "
+                f"{len(sample)} and {len(column)}."
+            )
+        weight = check_weights(sample_weight, len(sample))
+        table = np.zeros((len(contamination.sample_names), len(outputs)))
+        np.add.at(table, (sample, column), weight)
+        contamination.check_solvable(table.sum(axis=1))
+        return cls(
+            contamination=contamination,
+            table=table,
+            rows_per_weight=effective_weights(weight).sum() / weight.sum(),
+            outputs=outputs,
+        )
+
+    def joint(self, table: Floats | None = None, matrix: Floats | None = None) -> Floats:
+        """Return the unbiased joint distribution, or those of other tables and matrices."""
+        joint = self.contamination.correct(self.table if table is None else table, matrix)
+        if self.positive is None:
+            return joint
+        positive = joint[..., self.positive, :]
+        return np.stack([joint.sum(axis=-2) - positive, positive], axis=-2)
+
+    def monotone_joint(self) -> Floats:
+        """For scores, return the joint distribution whose ROC curve is the monotone one."""
+        joint = self.joint()
+        steps = np.diff(monotone_rates(joint), prepend=0)
+        return np.asarray(steps * joint.sum(axis=1, keepdims=True))
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Evaluation:
+    """One metric of one model on one test set."""
+
+    tally: Tally
+    formula: Formula
+
+    def unclipped(self) -> Floats:
+        value = self.formula(self.tally.joint())
+        # As in scikit-learn, an undefined score is 0. But a risk of 0 would be praise.
+        return value if self.formula is formulas.risks else np.nan_to_num(value)
+
+    def value(self) -> Any:
+        """Return the metric in its valid range: a float, or an array over the classes."""
+        is_area = self.tally.positive is not None
+        return in_range(self.formula(self.tally.monotone_joint()) if is_area else self.unclipped())
+
+
+def in_range(value: Floats) -> Any:
+    return np.clip(value, 0, 1) if np.ndim(value) else float(np.clip(value, 0, 1))
+
+
+def check_metric(metric: str, average: str | None, pos_label: Any) -> None:
+    """Refuse an unknown metric, and an option that it does not have."""
+    check_choice(metric, "metric", METRICS)
+    if average is not None:
+        check_choice(average, "average", ["binary", "micro", *_MEANS])
+    if average != "binary" and metric not in AVERAGED:
+        raise ValueError(f"average applies to {quote(AVERAGED)}, not to {metric!r}.")
+    if pos_label is not None and metric in _PLAIN:
+        raise ValueError(f"pos_label does not apply to {metric!r}.")
+
+
+def evaluate(
+    metric: str,
+    y: ArrayLike,
+    output: ArrayLike,
+    sample_weight: ArrayLike | None,
+    keywords: Keywords,
+    average: str | None = "binary",
+    pos_label: Any = None,
+) -> Evaluation:
+    """Tally a model's output, which is scores for an area and otherwise predictions."""
+    check_metric(metric, average, pos_label)
+    if metric in AREAS:
+        tally = Tally.of_scores(
+            y, output, sample_weight, keywords, pos_label, default_is_last=metric == "roc_auc"
+        )
+        return Evaluation(tally=tally, formula=AREAS[metric])
+    tally = Tally.of_predictions(y, output, sample_weight, keywords)
+    if metric in _PLAIN:
+        return Evaluation(tally=tally, formula=_PLAIN[metric])
+    formula = _average(AVERAGED[metric], average, pos_label, tally.contamination)
+    return Evaluation(tally=tally, formula=formula)
+
+
+def _average(
+    by_class: Formula, average: str | None, pos_label: Any, contamination: Contamination
+) -> Formula:
+    if average is None:
+        return by_class
+    if average == "micro":
+        return formulas.accuracy
+    if average in _MEANS:
+        return lambda joint: _MEANS[average](by_class(joint), joint)
+    if len(contamination.classes) > 2:
+        raise ValueError(
+            f"average='binary' needs two classes, got {quote(contamination.classes)}. Choose None, "
+            "'micro', 'macro' or 'weighted'."
+        )
+    positive = contamination.positive(pos_label)
+    return lambda joint: by_class(joint)[..., positive]

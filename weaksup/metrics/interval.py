@@ -1,0 +1,105 @@
+"""How far a corrected metric can be from the model's true performance."""
+
+from numbers import Integral
+from typing import Any, Unpack
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_random_state, gen_batches
+
+from weaksup.metrics.contamination import Keywords
+from weaksup.metrics.evaluation import Evaluation, evaluate, in_range
+from weaksup.options import check_level
+from weaksup.typing import Floats, Seed
+
+# Tables are drawn this many cells at a time, since one of scores has a column for every row.
+_CELLS_AT_ONCE = 500_000
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Interval:
+    """The result of `confidence_interval`.
+
+    Attributes
+    ----------
+    estimate, low, high : float, or ndarray of shape (n_classes,)
+        The corrected metric, and the ends of its interval. Each class has an interval of its own.
+    """
+
+    estimate: Any
+    low: Any
+    high: Any
+
+
+def confidence_interval(
+    metric: str,
+    y: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    confidence_level: float = 0.95,
+    pos_label: Any = None,
+    average: str | None = "binary",
+    sample_weight: ArrayLike | None = None,
+    n_draws: int = 2000,
+    random_state: Seed = None,
+    **contamination: Unpack[Keywords],
+) -> Interval:
+    """Estimate a metric, with an interval for its value on all the data that the rows stand for.
+
+    It allows for the sampling of the test rows and their labels, and with `decontamination`, for
+    the error of that estimate. The rows must be independent, of each other and of the estimate.
+
+    Parameters
+    ----------
+    metric : str
+        "accuracy", "balanced_accuracy", "class_risks", "precision", "recall", "f1", "roc_auc" or
+        "average_precision".
+    y, y_pred, pos_label, average, sample_weight, **contamination
+        As for that metric's function. For an area, `y_pred` is the scores.
+    confidence_level : float, default=0.95
+    n_draws : int, default=2000
+        The number of Bayesian bootstrap draws.
+    random_state : int or RandomState, optional
+
+    Examples
+    --------
+    >>> y, y_pred = np.repeat([0, 1, 0, 1], [400, 100, 200, 300]), np.repeat([0, 1], 500)
+    >>> flip_rates = [[0.9, 0.1], [0.4, 0.6]]
+    >>> found = confidence_interval("accuracy", y, y_pred, flip_rates=flip_rates, random_state=0)
+    >>> print(f"{found.estimate:.2f} ± {(found.high - found.low) / 2:.1f}")
+    0.90 ± 0.1
+    """
+    tail = (1 - check_level(confidence_level, "confidence_level")) / 2
+    if not isinstance(n_draws, Integral) or n_draws < 1:
+        raise ValueError(f"n_draws must be a positive integer, got {n_draws!r}.")
+    evaluation = evaluate(metric, y, y_pred, sample_weight, contamination, average, pos_label)
+    draws = _draw_values(evaluation, n_draws, check_random_state(random_state))
+    # Where a draw leaves the metric undefined, it could be anything.
+    low = np.quantile(np.nan_to_num(draws, nan=0), tail, axis=1).min(axis=0)
+    high = np.quantile(np.nan_to_num(draws, nan=1), 1 - tail, axis=1).max(axis=0)
+    estimate = evaluation.value()
+    return Interval(
+        estimate=estimate,
+        low=in_range(np.fmin(low, estimate)),
+        high=in_range(np.fmax(high, estimate)),
+    )
+
+
+def _draw_values(evaluation: Evaluation, n_draws: int, rng: np.random.RandomState) -> Floats:
+    """Return two sets of plausible values, unclipped, which the interval must both span.
+
+    The first takes the table and the matrix as they are. A bootstrap is certain that an empty cell
+    stays empty, so the second gives each sample one more row, anywhere. It also varies the matrix.
+    """
+    tally, formula = evaluation.tally, evaluation.formula
+    counts, matrices = tally.table * tally.rows_per_weight, tally.contamination.draw(n_draws, rng)
+    values = []
+    for batch in gen_batches(n_draws, max(_CELLS_AT_ONCE // counts.size, 1)):
+        tables = rng.standard_gamma(counts, (batch.stop - batch.start, *counts.shape))
+        plain = formula(tally.joint(tables))
+        draw, sample = np.indices(tables.shape[:2])
+        anywhere = rng.randint(counts.shape[1], size=draw.shape)
+        tables[draw, sample, anywhere] += rng.standard_exponential(draw.shape)
+        values.append([plain, formula(tally.joint(tables, matrices[batch]))])
+    return np.concatenate(values, axis=1)
