@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
+from weaksup import decontaminate
 from weaksup.datasets import make_contaminated
 from weaksup.reductions import PUClassifier
 
@@ -16,9 +17,9 @@ def main() -> None:
             estimates = []
             for seed in range(20):
                 samples = make_contaminated([[1 - share, share], [0, 1]], sizes, random_state=seed)
-                classifier = PUClassifier(scorer=scorer, random_state=0)
-                classifier.fit(np.vstack(samples), np.repeat([0, 1], sizes))
-                estimates.append(classifier.unlabeled_shares_[1])
+                # This is PUClassifier's unlabeled_shares_, without training the classifier.
+                model = PUClassifier().reduce(np.vstack(samples), np.repeat([0, 1], sizes))
+                estimates.append(decontaminate(model, scorer=scorer, random_state=0).mixing[0, 1])
             errors = np.abs(np.array(estimates) - share)
             print(
                 f"scorer={scorer}, share {share}, rows {sizes}: mean {np.mean(estimates):.4f}, "

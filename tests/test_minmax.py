@@ -3,7 +3,10 @@ import pytest
 from numpy.testing import assert_allclose
 from planted import BINARY, QUICK, class_errors, cyclic, noisy_gaussians, true_posterior
 from scipy.stats import norm
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import SplineTransformer
 
 from weaksup import ContaminationModel, IdentificationWarning, MinmaxClassifier
 
@@ -20,22 +23,30 @@ def noisy_model(n_rows, flip_rates=BINARY, shares=SHARES, seed=0):
 @pytest.mark.filterwarnings("ignore::weaksup.IdentificationWarning")
 def test_theorem_1_the_worst_error_approaches_the_least_possible():
     def excess(classifier):
-        return class_errors(classifier, 2, separation=3, n_rows=20_000).max() - LEAST_RISK
+        return class_errors(classifier, 2, separation=3, n_rows=10_000).max() - LEAST_RISK
 
-    small = [noisy_model(300, seed=seed) for seed in range(4)]
-    medium = [noisy_model(2000, seed=seed) for seed in range(3)]
-    large = [noisy_model(20_000)]
-    ours = [
-        np.mean([excess(MinmaxClassifier(random_state=0).fit(model)) for model in models])
-        for models in (small, medium, large)
-    ]
-    assert ours[0] > ours[1] > ours[2]
-    # The rarer class has 4,000 rows. With the flips undone, its risk has a standard error of 0.01.
-    assert ours[2] < 0.02
-    # Noisy labels even mislead a model of the right form, whether or not it balances them.
-    for class_weight in (None, "balanced"):
-        plain = LogisticRegression(class_weight=class_weight).fit(large[0].X, large[0].sample)
-        assert excess(plain) > 0.05
+    def mean_excess(n_rows, n_draws, scorer):
+        models = (noisy_model(n_rows, seed=2 * seed) for seed in range(n_draws))
+        classifier = MinmaxClassifier(scorer=scorer, cv=2 if scorer else None, random_state=0)
+        return np.mean([excess(classifier.fit(model)) for model in models])
+
+    # This scorer can learn the true curve, and is quick enough to average over draws.
+    splines = make_pipeline(
+        LinearDiscriminantAnalysis(), SplineTransformer(8), LogisticRegression()
+    )
+    small, medium, large = (
+        mean_excess(*size, splines) for size in ((300, 8), (3000, 8), (60_000, 3))
+    )
+    assert small > medium > large
+    assert large < 0.01
+    # Noisy labels mislead plain training at any size, whether or not it balances them.
+    model = noisy_model(60_000)
+    plain = min(
+        excess(LogisticRegression(class_weight=weight).fit(model.X, model.sample))
+        for weight in (None, "balanced")
+    )
+    assert plain > 0.05
+    assert mean_excess(5000, 2, None) < plain / 2
 
 
 def test_cyclic_flips_among_unequal_classes_end_with_equal_errors():

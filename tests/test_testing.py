@@ -9,9 +9,22 @@ from weaksup.backends import ClassProbabilityBackend
 from weaksup.datasets import flip_labels
 from weaksup.testing import check_backend, check_reduction
 
-# vc is an upper bound, which needs many rows to come near.
-ACCURACY = {"vc": {"tolerance": 0.1, "n_rows": 20_000}}
+# vc is an upper bound, which needs many rows to come near. kernel is slow on many.
+ACCURACY = {"vc": {"tolerance": 0.1, "n_rows": 10_000}, "kernel": {"n_rows": 1000}}
+
+
+def skew(y, rng):
+    return np.where(rng.random(len(y)) < 0.2 + 0.3 * y, -1, y)
+
+
+def hide_the_last(y, rng):
+    return np.where(y == 2, -1, skew(y, rng))
+
+
 PROBLEMS = {
+    "class_skew": (3, skew),
+    "novelty": (3, hide_the_last),
+    "reject_option": (3, hide_the_last),
     "label_noise": (3, lambda y, rng: flip_labels(y, cyclic(3, 0.2), random_state=1)),
     "pu": (2, lambda y, rng: y * (rng.random(len(y)) < 0.6)),
 }
@@ -23,6 +36,7 @@ def test_every_backend_conforms(backend):
     check_backend(backend, **ACCURACY.get(backend, {}))
 
 
+@pytest.mark.filterwarnings("ignore:.*contamination is overstated")  # vc does so by design
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("name", [entry.name for entry in installed("reduction")])
 def test_every_reduction_recovers_a_planted_mixing_with_every_backend(name, backend):

@@ -17,6 +17,7 @@ from weaksup.quantifier import Quantifier
 from weaksup.registry import resolve_backend
 from weaksup.samples import Samples, effective_weights
 from weaksup.scoring import Scoring
+from weaksup.summary import FLIP_RATES_TITLE, MIXING_TITLE, Summary, matrix_table, percent
 from weaksup.typing import Floats, Indices, Seed
 from weaksup.uncertainty import Interval, Uncertainty
 
@@ -26,7 +27,7 @@ _SINGULAR = 1e10
 
 @attrs.frozen(eq=False, kw_only=True)
 class Decontamination:
-    """The result of `decontaminate`.
+    """The result of `decontaminate`. `str` gives a summary, as does a notebook.
 
     Attributes
     ----------
@@ -94,8 +95,28 @@ class Decontamination:
         return None if self.nu is None else self.uncertainty.interval(self._nu_draws(), self.nu)
 
     def draw_mixing(self, n_draws: int, random_state: Any = None) -> tuple[Floats, Floats]:
-        """Return stacks of plausible mixing matrices and flip rates, to carry their error further."""
+        """Return stacks of plausible mixing matrices and flip rates, to carry their error on."""
         return self.uncertainty.draw(n_draws, np.random.default_rng(random_state))
+
+    def __str__(self) -> str:
+        return self._summary().text()
+
+    def _repr_html_(self) -> str:
+        return self._summary().html()
+
+    def _summary(self) -> Summary:
+        samples, classes = ("sample", self.sample_names), ("class", self.classes)
+        tables = [matrix_table(MIXING_TITLE, self.mixing, self.mixing_interval, samples, classes)]
+        # With an unlabeled sample, the flip rates say mostly how many rows went unlabeled.
+        if self.unlabeled is None:
+            rates = self.flip_rates, self.flip_rates_interval
+            tables.append(matrix_table(FLIP_RATES_TITLE, *rates, classes, samples))
+        return Summary(
+            f"Decontamination of {len(self.sample):,} rows into {len(self.classes)} classes, "
+            f"with {percent(self.uncertainty.confidence_level)} intervals",
+            tables,
+            list(self.diagnostics.doubts) or [str(self.diagnostics)],
+        )
 
     def _nu_draws(self) -> Floats:
         inverse = np.linalg.pinv(self.uncertainty.draws[0])
@@ -154,7 +175,6 @@ def decontaminate_scored(
         unresolved=model.classes[found.unresolved].tolist(),
         batches=found.batches,
         is_precomputed=scoring.is_precomputed,
-        depends_on_features=found.depends_on_features,
         confidence_level=confidence_level,
     )
     sizes = np.bincount(model.sample, effective_weights(model.sample_weight)).astype(float)

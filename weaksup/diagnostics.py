@@ -33,6 +33,10 @@ _SMALL_SAMPLE = 15
 _DOUBTED_SHARE = 0.05
 _DOUBTED_ROWS = 20
 _IN_SAMPLE_ERRORS = 0.02
+# Noise seems to depend on the features if it is this sure, yet constant rates explain less than
+# this part of the disputed labels. Clean classes that are far from normal rarely reach the first.
+_SURE_NOISE = 1e-4
+_LEAST_EXPLAINED = 0.25
 
 _INDISTINGUISHABLE = (
     "The scores do not tell the samples apart, so the estimate is not identified. More rows, more "
@@ -67,7 +71,8 @@ class Diagnostics:
     looks_in_sample : bool
         Whether precomputed scores seem to have seen the labels, which hides any noise.
     depends_on_features : bool
-        Whether the scores predict labels in a way that Π̂ cannot. False does not rule it out.
+        Whether labels level off as under noise, yet Π̂ explains few of those that the scores
+        dispute, as when only some regions are noisy. False does not rule that out.
     recoverable : bool
         Whether Π̂ is square and recoverable (Lemma 2), up to 0.01.
     condition_number : float
@@ -105,7 +110,6 @@ def diagnose(
     unresolved: Iterable[Any],
     batches: Iterable[Quantity],
     is_precomputed: bool,
-    depends_on_features: bool,
     confidence_level: float,
 ) -> Diagnostics:
     """Put an estimate to the tests, and warn of the doubts that would mislead."""
@@ -114,6 +118,7 @@ def diagnose(
     p_value = p_value_of_no_noise(samples, mixing) if purity_is_in_question(model) else None
     may_be_clean = p_value is not None and (p_value >= level or not distinguishable)
     looks_in_sample = is_precomputed and _looks_in_sample(samples)
+    depends_on_features = p_value is not None and _defies_rates(samples, mixing, p_value)
     misfits = [describe_misfit(batch) for batch in batches if not batch.is_mixture]
     small = model.sample_names[np.bincount(model.sample, model.sample_weight > 0) < _SMALL_SAMPLE]
     condition_number = float(np.linalg.cond(mixing))
@@ -144,7 +149,7 @@ def diagnose(
         grave.append(f"Under {_SMALL_SAMPLE} rows are labelled {names}, so intervals are wide.")
     if depends_on_features:
         mild.append(
-            "The contamination seems to depend on the features, so the rates are at best averages."
+            "The contamination seems to depend on the features, so these rates understate it."
         )
     if condition_number > _ILL_CONDITIONED and distinguishable:
         mild.append(
@@ -204,3 +209,9 @@ def _looks_in_sample(samples: Samples) -> bool:
     wrong = samples.weight @ (samples.scores.argmax(axis=1) != samples.sample)
     is_unsure = doubted > max(_DOUBTED_SHARE * samples.weight.sum(), _DOUBTED_ROWS)
     return bool(is_unsure and wrong < _IN_SAMPLE_ERRORS * doubted)
+
+
+def _defies_rates(samples: Samples, mixing: Floats, p_value: float) -> bool:
+    disputed = samples.weight @ (samples.scores.argmax(axis=1) != samples.sample)
+    explained = samples.sizes @ (1 - np.diag(mixing))
+    return bool(p_value < _SURE_NOISE and explained < _LEAST_EXPLAINED * disputed)

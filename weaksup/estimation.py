@@ -5,7 +5,7 @@ import numpy as np
 
 from weaksup.backends import Backend
 from weaksup.diagnostics import purity_is_in_question, warn
-from weaksup.evidence import find_unresolved, labels_defy_rates
+from weaksup.evidence import find_unresolved
 from weaksup.labels import quote
 from weaksup.likelihood import calibrate, link_rows, posterior
 from weaksup.link import Link
@@ -33,7 +33,6 @@ class Estimate:
     posterior: Floats
     spread: Spread
     unresolved: Mask
-    depends_on_features: bool = False
     quantifier: Quantifier | None = None
     batches: tuple[Quantity, ...] = ()
 
@@ -69,15 +68,13 @@ def find_classes(scoring: Scoring, backend: Backend) -> Estimate:
                 f"The known flip_rates do not fit how often {quote(model.sample_names[conflict])} "
                 "occur. Check that rows are true classes and columns are given labels."
             )
-    proba = link(subsample.scores)
     return Estimate(
         mixing=mixing,
         flip_rates=flip_rates,
         link=link,
         posterior=given_label,
-        spread=VertexSpread.measure(subsample, proba, mixing, model.mixing),
+        spread=VertexSpread.measure(subsample, link(subsample.scores), mixing, model.mixing),
         unresolved=unresolved,
-        depends_on_features=labels_defy_rates(subsample, proba, flip_rates),
     )
 
 

@@ -31,9 +31,6 @@ _CONCLUSIVE = 100.0
 _LEAST_ROWS = 10
 # A label needs this many standard errors between its rows and any blend of the other labels' rows.
 _LEAST_DISTANCE = 3.0
-_SURE = 0.8
-# The labels must follow at least this part of the scores' variation for it to matter.
-_LEAST_SLOPE = 0.25
 
 
 def p_value_of_no_difference(samples: Samples) -> float:
@@ -56,20 +53,6 @@ def p_value_of_no_noise(samples: Samples, mixing: Floats) -> float:
     # Noise may be spread over all labels, or confined to one.
     spread, confined = chdtrc(2 * len(ratios), ratios.sum()), len(ratios) * chdtrc(2, ratios.max())
     return min(2 * float(min(spread, confined)), 1.0)
-
-
-def labels_defy_rates(samples: Samples, proba: Floats, flip_rates: Floats) -> bool:
-    """Tell whether, among rows that are surely of one class, the scores still predict the label.
-
-    With rates that ignore the features, what varies in those rows' scores is only noise.
-    """
-    weight = samples.weight * (proba.max(axis=1) > _SURE)
-    expected = proba @ flip_rates
-    surprise = samples.scores - expected
-    gain = surprise[np.arange(len(weight)), samples.sample] - (surprise * expected).sum(axis=1)
-    z = weight @ gain / np.sqrt(_OVERDISPERSION * weight @ gain**2 + 1e-300)
-    slope = weight @ gain / (weight @ (surprise**2).sum(axis=1) + 1e-300)
-    return bool(z > _LEAST_DISTANCE and slope > _LEAST_SLOPE)
 
 
 def find_unresolved(samples: Samples) -> Mask:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 from numpy.typing import ArrayLike
-from sklearn.base import clone
+from sklearn.base import clone, is_outlier_detector
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.utils.estimator_checks import (
     check_get_params_invariance,
@@ -108,17 +108,26 @@ def check_reduction(
 
     fitted = clone(reduction).fit(X, y)
     assert_array_equal(pickle.dumps((X, y)) == before, True, "fit changed X or y.")
-    counts = np.zeros(fitted.mixing_.shape)
-    np.add.at(counts, (reduction.reduce(X, y).sample, truth), 1)
-    assert_allclose(fitted.mixing_, normalize(counts), rtol=0, atol=tolerance, err_msg="Wrong Π.")
-    errors = np.bincount(truth, fitted.predict(X) != fitted.classes_[truth]) / n_rows
-    assert_allclose(errors, 0, atol=tolerance, err_msg="Too many errors on a true class.")
+    model = reduction.reduce(X, y)
+    counts = np.zeros(model.mixing.shape)
+    np.add.at(counts, (model.sample, truth), 1)
+    # A detector estimates only the batch's row of Π, and tells only the last class from the rest.
+    is_detector = is_outlier_detector(fitted)
+    found = fitted.unlabeled_shares_[None] if is_detector else fitted.mixing_
+    wanted = normalize(counts)[-len(found) :]
+    assert_allclose(found, wanted, rtol=0, atol=tolerance, err_msg="Wrong Π.")
+    right = np.where(truth == n_classes - 1, -1, 1) if is_detector else fitted.classes_[truth]
+    errors = np.bincount(truth, fitted.predict(X) != right) / n_rows
+    allowed = tolerance + getattr(fitted, "false_alarm", 0)
+    assert_allclose(errors, 0, atol=allowed, err_msg="Too many errors on a true class.")
 
-    proba = fitted.predict_proba(X)
-    assert_allclose(proba.clip(0, 1).sum(axis=1), 1, err_msg="Not probabilities.")
+    method = "score_samples" if is_detector else "predict_proba"
+    answer = getattr(fitted, method)(X)
+    if not is_detector:
+        assert_allclose(answer.clip(0, 1).sum(axis=1), 1, err_msg="Not probabilities.")
     restored = pickle.loads(pickle.dumps(fitted))
-    assert_array_equal(restored.predict_proba(X), proba, "Pickling changed the predictions.")
-    assert_array_equal(reduction.fit(X, y).predict_proba(X), proba, "The seed did not repeat.")
+    assert_array_equal(getattr(restored, method)(X), answer, "Pickling changed the predictions.")
+    assert_array_equal(getattr(reduction.fit(X, y), method)(X), answer, "The seed did not repeat.")
 
 
 def _copy(estimator: Estimator) -> Estimator:

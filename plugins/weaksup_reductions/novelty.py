@@ -123,17 +123,15 @@ class NoveltyDetector(OutlierMixin, Configurable):
         classifier = MinmaxClassifier(criterion="accuracy", **options)
         with allowing_equal_samples():
             classifier.fit(disguised.with_rows(sample_weight=weight * ~spare, groups=groups))
+        novelty = classifier.predict_proba(X)[:, -1]
 
-        def by_class(novelty: Floats, rows: Mask) -> list[Floats]:
+        def by_class(rows: Mask) -> list[Floats]:
             return [novelty[rows & (sample == index)] for index in range(len(labels))]
 
         # Hidden rows are exchangeable with the batch's nominal rows, and spare ones with new rows.
-        novelty, held_out = classifier.predict_proba(X)[:, -1], classifier.posterior_[:, -1]
-        limit = conformal.threshold(by_class(novelty, hidden) + by_class(novelty, spare), level)
+        limit = conformal.threshold(by_class(hidden) + by_class(spare), level)
         if np.isinf(limit):
-            small = [
-                np.isinf(conformal.threshold([each], level)) for each in by_class(novelty, spare)
-            ]
+            small = [np.isinf(conformal.threshold([each], level)) for each in by_class(spare)]
             warnings.warn(
                 f"The classes {quote(labels[small])} have too few rows to promise false_alarm="
                 f"{level}, so predict flags nothing. Each needs {np.ceil(1 / level) / _MOST_SPARE:.0f}.",
@@ -146,7 +144,7 @@ class NoveltyDetector(OutlierMixin, Configurable):
 
         self.classifier_ = classifier
         self.offset_ = -min(limit, 1.0)
-        self.p_values_ = conformal.p_values(held_out[in_batch], by_class(held_out, hidden))
+        self.p_values_ = conformal.p_values(novelty[in_batch], by_class(hidden))
         self.unlabeled_shares_ = counts / counts.sum()
         self._batch_rows = np.flatnonzero(in_batch)
         return self

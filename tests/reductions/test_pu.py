@@ -81,3 +81,15 @@ def test_any_two_labels_give_the_same_answer(unlabeled, positive, pos_label, neg
 def test_ambiguous_labels_are_refused(y, pos_label, message):
     with pytest.raises(ValueError, match=message):
         PUClassifier(pos_label=pos_label).fit(X, y)
+
+
+def test_discoveries_are_unlabeled_rows_at_about_the_stated_rate():
+    unlabeled, hidden, positives = make_contaminated(
+        np.eye(2)[[0, 1, 1]], [1400, 600, 1000], random_state=0
+    )
+    y = ["spam"] * 1000 + [-1] * 2000
+    classifier = PUClassifier(random_state=0).fit(np.vstack([positives, hidden, unlabeled]), y)
+    found = classifier.discoveries(fdr=0.2)
+    assert found.min() >= 1000
+    assert np.mean(found >= 1600) == pytest.approx(0.2, abs=0.05)
+    assert np.sum(found < 1600) > 580

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from planted import BINARY, noisy_gaussians
 from scipy import sparse
@@ -79,9 +80,9 @@ def test_values_of_a_discrete_feature_are_not_taken_for_copies(noise):
 @pytest.mark.parametrize("options", [{}, {"scorer": FOREST}], ids=["default", "forest"])
 def test_neither_row_order_nor_parallelism_changes_the_scores(options):
     order = np.argsort(Y)
-    assert_allclose(
-        score(X[order], Y[order], n_jobs=2, **options), score(X, Y, **options)[order], atol=1e-4
-    )
+    with parallel_config(backend="threading"):  # worker processes take seconds to start
+        shuffled = score(X[order], Y[order], n_jobs=2, **options)
+    assert_allclose(shuffled, score(X, Y, **options)[order], atol=1e-4)
 
 
 def test_the_default_scorer_reads_gaps_categories_and_wild_scales():
@@ -153,3 +154,21 @@ def test_stored_scores_are_matched_to_the_labels():
 def test_bad_input_is_refused(X, options, message):
     with pytest.raises(ValueError, match=message):
         score(X, Y, **options)
+
+
+def test_copies_are_found_though_some_were_relabelled():
+    relabelled = np.where(np.arange(600) < 100, 1 - Y, Y)
+    units = Scoring(ContaminationModel(X=np.tile(X, (2, 1)), sample=np.append(Y, relabelled))).units
+    assert_array_equal(units[:600], units[600:])
+
+
+def test_folds_that_follow_sorted_labels_are_refused():
+    with pytest.raises(ValueError, match="sorted by label"):
+        score(X[np.argsort(Y)], np.sort(Y), scorer=FOREST, cv=KFold(3))
+
+
+def test_a_frequency_table_is_refused():
+    value, label = np.divmod(np.arange(24), 2)
+    model = ContaminationModel(X=value[:, None], sample=label, sample_weight=np.arange(10, 34))
+    with pytest.raises(ValueError, match="frequency table"):
+        _ = Scoring(model).scores

@@ -3,12 +3,13 @@
 import numpy as np
 from scipy.optimize import nnls
 
-from weaksup.containers import take_rows
+from weaksup.containers import is_sparse, take_rows
 from weaksup.mixing import normalize
 from weaksup.parallel import Jobs
 from weaksup.scoring.features import FeatureEncoder
 from weaksup.scoring.forest import Forest
 from weaksup.scoring.kernel_ridge import KernelRidge
+from weaksup.scoring.linear import LinearRidge
 from weaksup.typing import Features, Floats, Indices
 
 # The blend goes this far from equal weights towards the best ones. Errors that the members do not
@@ -17,7 +18,7 @@ _TRUST_IN_BLEND = 0.6
 
 
 class DefaultScorer:
-    """A blend of two members with different strengths: axis-aligned steps, and smooth surfaces.
+    """A blend of members with different strengths: steps, smooth surfaces and, for text, planes.
 
     Contaminated labels need leaves large enough to average the noise. Labels that are `clean`, or
     have been cleaned, repay a finer fit.
@@ -32,10 +33,12 @@ class DefaultScorer:
         self.encoder_ = FeatureEncoder().fit(
             X if weight.all() else take_rows(X, weight.nonzero()[0])
         )
-        self.members_: list[Forest | KernelRidge] = [
+        self.members_: list[Forest | KernelRidge | LinearRidge] = [
             Forest(1 if self.clean else 4, self.jobs),
             KernelRidge(800 if self.clean else 500),
         ]
+        if is_sparse(X):
+            self.members_.append(LinearRidge())
         features, rng = self.encoder_.transform(X), np.random.default_rng(self.seed)
         scores = [each.fit_score(features, targets, weight, units, rng) for each in self.members_]
         root, mean = np.sqrt(weight)[:, None], np.average(targets, axis=0, weights=weight)

@@ -1,0 +1,71 @@
+"""How often nominal 95% intervals hold the truth, on unit Gaussians with the default scorer."""
+
+import argparse
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from weaksup import ContaminationModel, decontaminate, estimate_proportion
+from weaksup.datasets import flip_labels, make_contaminated
+from weaksup.mixing import mixing_from_flip_rates, nu_from_mixing
+
+FLIP_RATES = np.array([[0.8, 0.15, 0.05], [0, 0.8, 0.2], [0.1, 0.1, 0.8]])
+CLASS_SHARES = np.array([0.45, 0.35, 0.2])
+
+# What is estimated, its truth, and the interval's ends.
+Case = tuple[str, ArrayLike, ArrayLike, ArrayLike]
+
+
+def cases(seed: int) -> Iterator[Case]:
+    samples = make_contaminated([[0.6, 0.4], [0, 1]], [1000, 500], separation=3, random_state=seed)
+    result = estimate_proportion(*samples, random_state=seed)
+    yield "kappa", 0.4, *result.interval
+    yield "upper bound (its slack)", 0.4, 0.4, result.upper_bound
+
+    mixing = [[0.5, 0.3, 0.2], [0, 1, 0], [0, 0, 1]]
+    samples = make_contaminated(mixing, [800, 400, 400], random_state=seed)
+    yield (
+        "nu of two components",
+        [0.3, 0.2],
+        *estimate_proportion(*samples, random_state=seed).nu_interval,
+    )
+
+    sizes = np.random.default_rng([seed, 1]).multinomial(1600, CLASS_SHARES)
+    X = np.vstack(make_contaminated(np.eye(3), sizes, random_state=seed))
+    y = flip_labels(np.repeat([0, 1, 2], sizes), FLIP_RATES, random_state=seed + 10**6)
+    found = decontaminate(ContaminationModel(X=X, sample=y), random_state=seed)
+    truth = mixing_from_flip_rates(FLIP_RATES, CLASS_SHARES)
+    yield "flip rates", FLIP_RATES, *found.flip_rates_interval
+    yield "mixing", truth, *found.mixing_interval
+    if found.kappa_interval is not None:
+        yield "kappa of equation (11)", nu_from_mixing(truth)[0], *found.kappa_interval
+
+    shares = [0.6, 0.3, 0.1]
+    samples = make_contaminated(
+        [*np.eye(3), shares], [150] * 3 + [500], separation=2, random_state=seed
+    )
+    model = ContaminationModel.from_samples(samples, mixing=[*np.eye(3), [np.nan] * 3])
+    low, high = decontaminate(model, random_state=seed).mixing_interval
+    yield "batch shares", shares, low[3], high[3]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--draws", type=int, default=200)
+    warnings.simplefilter("ignore")
+    hits, widths = defaultdict(list), defaultdict(list)
+    for seed in range(parser.parse_args().draws):
+        for name, truth, low, high in cases(seed):
+            hits[name].append(np.ravel(np.less_equal(low, truth) & np.less_equal(truth, high)))
+            widths[name].append(np.subtract(high, low))
+    print(f"{'':25} coverage  worst entry   width")
+    for name, each in hits.items():
+        worst = np.mean(each, axis=0).min()
+        print(f"{name:25} {np.mean(each):8.3f} {worst:12.3f} {np.mean(widths[name]):7.3f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from planted import QUICK, true_posterior
+
+from weaksup.datasets import make_contaminated
+from weaksup.reductions import RejectOptionClassifier
+
+SHARES = [0.4, 0.2, 0.1, 0.3]
+
+
+def open_batch(shares, n_rows=(700, 700, 700, 2000), separation=4.0):
+    mixing = [*np.eye(4)[:3], shares]
+    samples = make_contaminated(mixing, n_rows, separation=separation, random_state=0)
+    return np.vstack(samples), np.repeat([0, 1, 2, -1], n_rows)
+
+
+def test_the_unseen_share_and_the_error_on_it_are_estimated():
+    classifier = RejectOptionClassifier(random_state=0).fit(*open_batch(SHARES))
+    assert_allclose(classifier.unlabeled_shares_, SHARES, atol=4 * np.sqrt(0.25 / 2000))
+    pure = make_contaminated(np.eye(4), 3000, random_state=1)
+    errors = [np.mean(classifier.predict(X) != label) for label, X in enumerate(pure)]
+    assert errors[3] < 0.1
+    assert_allclose(classifier.risks_[:3], errors[:3], atol=4 * np.sqrt(0.1 / 700))
+    # An error of one standard deviation in the unseen share moves its risk by 0.01 / 0.3.
+    assert classifier.risks_[3] == pytest.approx(errors[3], abs=2 * 0.01 / 0.3)
+
+
+@pytest.mark.parametrize("separation", [1.5, 4])
+def test_almost_nothing_is_rejected_when_nothing_is_unseen(separation):
+    X, y = open_batch([0.6, 0.3, 0.1, 0], separation=separation)
+    classifier = RejectOptionClassifier(random_state=0).fit(X, y)
+    assert classifier.unlabeled_shares_[-1] < 0.02
+    assert np.mean(classifier.predict(X[y == -1]) == 3) < 0.01
+
+
+def test_stored_scores_have_the_batch_first_as_sorted_labels_do():
+    X, y = open_batch(SHARES)
+    density = true_posterior(X, np.full(4, 0.25)) @ np.array([SHARES, *np.eye(4)[:3]]).T
+    scores = density * [2000, 700, 700, 700]
+    classifier = RejectOptionClassifier(scorer="precomputed", random_state=0)
+    classifier.fit(scores / scores.sum(axis=1, keepdims=True), y)
+    assert_allclose(classifier.unlabeled_shares_, SHARES, atol=4 * np.sqrt(0.25 / 2000))
+
+
+@pytest.mark.parametrize(
+    ("names", "reject_label", "expected"),
+    [
+        ([3, 5, 7, -1], None, 8),
+        (["x", "y", "z", None], None, "reject"),
+        ([3, 5, 7, -1], "other", "other"),
+        ([3, 5, 7, -1], 0, 0),
+    ],
+)
+def test_the_reject_label_comes_last(names, reject_label, expected):
+    X, y = open_batch(SHARES, (200, 200, 200, 400))
+    classifier = RejectOptionClassifier(reject_label=reject_label, **QUICK)
+    classifier.fit(X, [names[label] for label in y])
+    assert classifier.predict(3 * np.eye(4, 5)).tolist() == [*names[:3], expected]
+    assert classifier.classes_[-1] == expected
+
+
+@pytest.mark.parametrize(
+    ("y", "reject_label", "message"),
+    [
+        ([0, 1, -1], 1, "already a class or marks the unlabeled"),
+        ([0, 1, -1], -1, "already a class or marks the unlabeled"),
+        (["reject", "keep", None], None, "Set reject_label"),
+        ([0, 1, 2], None, "no unlabeled row"),
+        ([-1, -1, None], None, "no labelled row"),
+    ],
+)
+def test_clashing_or_missing_labels_are_refused(y, reject_label, message):
+    with pytest.raises(ValueError, match=message):
+        RejectOptionClassifier(reject_label=reject_label).fit(np.eye(3), y)
