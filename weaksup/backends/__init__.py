@@ -2,12 +2,20 @@
 
 from weaksup.backends.base import Backend
 from weaksup.backends.class_probability import ClassProbabilityBackend
+from weaksup.backends.evidence_curve import EvidenceCurve
 from weaksup.backends.kernel import KernelBackend
 from weaksup.backends.roc import ROCBackend
 from weaksup.backends.vc import VCBackend
 from weaksup.hookspecs import hookimpl
 
-__all__ = ["Backend", "ClassProbabilityBackend", "KernelBackend", "ROCBackend", "VCBackend"]
+__all__ = [
+    "Backend",
+    "ClassProbabilityBackend",
+    "EvidenceCurve",
+    "KernelBackend",
+    "ROCBackend",
+    "VCBackend",
+]
 
 
 @hookimpl

@@ -7,6 +7,7 @@ from scipy import linalg
 from scipy.optimize import nnls
 from sklearn.base import BaseEstimator
 
+from weaksup.backends.evidence_curve import EvidenceCurve, level_set_curve
 from weaksup.mixing import normalize
 from weaksup.samples import Samples
 from weaksup.structure import guess_mixing
@@ -66,6 +67,22 @@ class Backend(BaseEstimator, ABC):
             means = samples.mean(samples.scores)
             mixing[other] = nnls((vertices @ means[basis]).T, means[other])[0]
         return normalize(np.maximum(mixing, 0))
+
+    def evidence(self, samples: Samples, nu: Floats, confidence_level: float) -> EvidenceCurve:
+        """Return the curve that shows where κ̂ lies. A backend with its own may override this.
+
+        The default is F(C) / H(C) over level sets C of the scores, which falls towards κ*.
+
+        Parameters
+        ----------
+        samples : Samples
+            As for `estimate_nu`.
+        nu : ndarray of shape (M,)
+            What `estimate_nu` returned for them.
+        confidence_level : float
+            That of the curve's band.
+        """
+        return level_set_curve(samples, nu, confidence_level)
 
 
 def checked_nu(backend: Backend, samples: Samples) -> Floats:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 
 from weaksup.backends.base import Backend
+from weaksup.backends.evidence_curve import EvidenceCurve
 from weaksup.backends.kernel_discrepancy import Discrepancy, measure_discrepancy
 from weaksup.backends.kernel_distance import DistanceFunction
 from weaksup.options import check_choice
@@ -29,6 +30,13 @@ _VALUE_SHARE = 0.5
 _MAX_LAMBDA = 1e5
 # In log λ, which makes it the relative error of 1 − κ̂.
 _PRECISION = 2e-3
+# d̂ has a corner at λ̂ if its slope gains this part of the MMD by this multiple of λ̂. Gaussians one
+# standard deviation apart gain at most about 0.4, and those three apart about 0.5 or more.
+_CORNER_GAIN = 0.45
+_CORNER_REACH = 1.5
+# The evidence runs to twice λ̂, or to this λ where κ̂ is 1, in enough steps for a smooth line.
+_SHOWN_LAMBDA = 10.0
+_N_LAMBDAS = 25
 
 
 class KernelBackend(Backend):
@@ -101,6 +109,27 @@ class KernelBackend(Backend):
             raise ValueError(f"lambdas must list finite numbers of at least 1, got {lambdas}.")
         distance = DistanceFunction(self._compare(samples).embedding)
         return np.array([distance(lam).value for lam in lambdas.tolist()])
+
+    def evidence(self, samples: Samples, nu: Floats, confidence_level: float) -> EvidenceCurve:
+        """Return d̂(λ), which is level up to λ̂ if it turns a corner there. It has no band."""
+        found, left = self._compare(samples), 1 - float(nu.sum())
+        distance = DistanceFunction(found.embedding)
+        lam = 1 / left if left > 1 / _MAX_LAMBDA else None
+        lambdas = np.linspace(1, _SHOWN_LAMBDA if lam is None else 2 * lam, _N_LAMBDAS)
+        values = np.array([distance(each).value for each in lambdas.tolist()])
+        flat = None
+        if lam is not None:
+            gain = distance(_CORNER_REACH * lam).slope - distance(lam).slope
+            flat = (1.0, lam) if gain > _CORNER_GAIN * found.mmd else None
+        return EvidenceCurve(
+            x=lambdas,
+            y=values,
+            x_label="λ = 1 / (1 − κ)",
+            y_label="Kernel distance d(λ)",
+            x_read=lam,
+            flat=flat,
+            hallmark="turn a sharp corner",
+        )
 
     def _compare(self, samples: Samples) -> Discrepancy:
         width, n_landmarks = self.width, self.n_landmarks
