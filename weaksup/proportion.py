@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from weaksup.backends import Backend
+from weaksup.backends import Backend, EvidenceCurve
 from weaksup.backends.base import checked_nu
 from weaksup.diagnostics import warn
 from weaksup.evidence import p_value_of_no_difference
@@ -20,6 +20,7 @@ from weaksup.samples import Samples
 from weaksup.scoring import Scoring
 from weaksup.spread import VertexSpread
 from weaksup.structure import with_pure_components
+from weaksup.summary import Summary, Table, percent, with_interval
 from weaksup.typing import Features, Floats, Seed
 from weaksup.uncertainty import Interval, Uncertainty
 from weaksup.upper_bound import upper_bound
@@ -27,7 +28,7 @@ from weaksup.upper_bound import upper_bound
 
 @attrs.frozen(eq=False, kw_only=True)
 class Proportion:
-    """The result of `estimate_proportion`.
+    """The result of `estimate_proportion`. `str` gives a summary, as does a notebook.
 
     Everything but `kappa` and `nu` needs scores. With a backend that reads only features, the rows
     are scored when first needed.
@@ -41,12 +42,20 @@ class Proportion:
     confidence_level : float
     samples : Samples
         The rows that were read, with their scores.
+    backend : Backend
+        What read them.
     """
 
     kappa: float
     nu: Floats
     confidence_level: float
     samples: Samples = attrs.field(repr=False)
+    backend: Backend = attrs.field(repr=False)
+
+    @property
+    def component_names(self) -> list[str]:
+        """What messages, summaries and plots call the components."""
+        return _component_names(len(self.nu))
 
     @cached_property
     def distinguishable(self) -> bool:
@@ -69,6 +78,39 @@ class Proportion:
         """A one-sided bound on κ, never below `kappa`. It holds without irreducibility."""
         bound = upper_bound(self.samples, self.nu, self.confidence_level)
         return max(bound, self.kappa)
+
+    @cached_property
+    def evidence(self) -> EvidenceCurve:
+        """The backend's curve, which shows where κ̂ lies and whether it `levels_off`."""
+        return self.backend.evidence(self.samples, self.nu, self.confidence_level)
+
+    def __str__(self) -> str:
+        return self._summary().text()
+
+    def _repr_html_(self) -> str:
+        return self._summary().html()
+
+    def _summary(self) -> Summary:
+        rows = [["share", "estimate"], ["kappa", with_interval(self.kappa, *self.interval)]]
+        if len(self.nu) > 1:
+            shares = map(with_interval, self.nu, *self.nu_interval)
+            rows += map(list, zip(self.component_names, shares, strict=True))
+        if not self.distinguishable:
+            verdict = "The scores do not tell the samples apart, so kappa is not identified."
+        else:
+            doubt = "" if self.evidence.levels_off else ", so kappa may be lower"
+            verdict = f"Evidence: {self.evidence.verdict.lower()}{doubt}."
+        level = percent(self.confidence_level)
+        return Summary(
+            f"Mixture proportion by {type(self.backend).__name__}",
+            [
+                Table(
+                    f"Shares of the mixture, with {level} intervals that assume irreducibility",
+                    rows,
+                )
+            ],
+            [f"One-sided {level} bound, which does not: kappa <= {self.upper_bound:.3f}.", verdict],
+        )
 
     @cached_property
     def _uncertainty(self) -> Uncertainty:
@@ -131,7 +173,7 @@ def estimate_proportion(
     model = ContaminationModel.from_samples(
         [mixture, *components],
         mixing=with_pure_components(len(components)),
-        sample_names=["mixture", *(f"component {k + 1}" for k in range(len(components)))],
+        sample_names=["mixture", *_component_names(len(components))],
         unlabeled=0,
         sample_weight=sample_weight,
         groups=groups,
@@ -142,8 +184,16 @@ def estimate_proportion(
     samples = Samples.from_scoring(scoring)
     nu = checked_nu(backend, samples)
     result = Proportion(
-        kappa=min(float(nu.sum()), 1.0), nu=nu, confidence_level=confidence_level, samples=samples
+        kappa=min(float(nu.sum()), 1.0),
+        nu=nu,
+        confidence_level=confidence_level,
+        samples=samples,
+        backend=backend,
     )
     if scoring.has_scored and not result.distinguishable:
         warn()
     return result
+
+
+def _component_names(n_components: int) -> list[str]:
+    return [f"component {k + 1}" for k in range(n_components)]
