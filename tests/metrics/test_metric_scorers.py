@@ -15,8 +15,12 @@ from weaksup.reductions import LabelNoiseClassifier, PUClassifier
 class Echo:
     """Predicts its input."""
 
+    classes_ = (0, 1)
+
     def predict(self, X):
         return X
+
+    decision_function = predict
 
 
 @pytest.mark.parametrize(
@@ -28,12 +32,15 @@ def test_a_grid_search_finds_the_threshold_that_the_weak_labels_hide(reduction, 
     scoring = metrics.make_scorer("accuracy", decontamination=reduction(**QUICK).fit(X, y))
     model = FixedThresholdClassifier(LinearDiscriminantAnalysis())
     grid = {"threshold": [0.02, 0.12, 0.25, 0.5]}
+    true_accuracy = [
+        model.set_params(threshold=threshold).fit(X, y).score(X, y_true)
+        for threshold in grid["threshold"]
+    ]
     corrected, naive = (
-        np.mean(GridSearchCV(model, grid, scoring=each, cv=3).fit(X, y).predict(X) == y_true)
+        GridSearchCV(model, grid, scoring=each, cv=3).fit(X, y).best_index_
         for each in (scoring, "accuracy")
     )
-    assert corrected > 0.95
-    assert naive < 0.85
+    assert corrected == np.argmax(true_accuracy) != naive
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "f1"])
@@ -43,6 +50,15 @@ def test_candidates_that_both_clip_to_one_keep_their_order(metric):
     assert getattr(metrics, f"{metric}_score")(y, worse, flip_rates=flip_rates) == 1
     scoring = metrics.make_scorer(metric, flip_rates=flip_rates)
     assert scoring(Echo(), y, y) > scoring(Echo(), worse, y)
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "average_precision"])
+def test_curves_that_are_both_perfect_keep_their_order(metric):
+    y, flip_rates = np.repeat([0, 1], 50), cyclic(2, 0.2)
+    worse = np.r_[1, y[1:-1], 0]
+    assert getattr(metrics, f"{metric}_score")(y, worse, flip_rates=flip_rates) == pytest.approx(1)
+    scoring = metrics.make_scorer(metric, flip_rates=flip_rates)
+    assert scoring(Echo(), y, y) > scoring(Echo(), worse, y) + 1e-9
 
 
 def test_a_scorer_survives_pickling_and_a_refit_of_its_source():

@@ -53,7 +53,12 @@ def nearest_nonnegative(joint: Floats) -> Floats:
 
 def monotone_rates(joint: Floats) -> Floats:
     """Return each class's share of rows up to each output, as the nearest curve that rises to 1."""
-    raw = normalize(joint).cumsum(axis=1)
-    rates = np.array([isotonic_regression(curve).x for curve in raw]).clip(0, 1)
-    rates[:, -1] = 1
-    return rates
+    raw = normalize(joint).cumsum(axis=-1)
+    rates = np.apply_along_axis(lambda curve: isotonic_regression(curve).x, -1, raw).clip(0, 1)
+    rates[..., -1] = 1
+    return np.asarray(rates)
+
+
+def monotone_joint(joint: Floats) -> Floats:
+    """Return the joint distribution that has the same class shares, and the monotone rates."""
+    return np.asarray(np.diff(monotone_rates(joint), prepend=0) * joint.sum(axis=-1, keepdims=True))

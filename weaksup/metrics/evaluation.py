@@ -17,7 +17,7 @@ from weaksup.metrics.contamination import (
     find_positions,
     read_contamination,
 )
-from weaksup.metrics.correction import monotone_rates
+from weaksup.metrics.correction import monotone_joint
 from weaksup.model import check_weights
 from weaksup.options import check_choice
 from weaksup.samples import effective_weights
@@ -121,12 +121,6 @@ class Tally:
         positive = joint[..., self.positive, :]
         return np.stack([joint.sum(axis=-2) - positive, positive], axis=-2)
 
-    def monotone_joint(self) -> Floats:
-        """For scores, return the joint distribution whose ROC curve is the monotone one."""
-        joint = self.joint()
-        steps = np.diff(monotone_rates(joint), prepend=0)
-        return np.asarray(steps * joint.sum(axis=1, keepdims=True))
-
 
 @attrs.frozen(eq=False, kw_only=True)
 class Evaluation:
@@ -135,15 +129,21 @@ class Evaluation:
     tally: Tally
     formula: Formula
 
-    def unclipped(self) -> Floats:
-        value = self.formula(self.tally.joint())
-        # As in scikit-learn, an undefined score is 0. But a risk of 0 would be praise.
-        return value if self.formula is formulas.risks else np.nan_to_num(value)
+    def readings(self, joint: Floats) -> list[Floats]:
+        """Return the unclipped metric, and where that is unsteady, the monotone curve's too.
+
+        The precision of the first few rows is a ratio of small counts, which errs far upwards.
+        """
+        if self.formula is formulas.average_precision:
+            return [self.formula(joint), self.formula(monotone_joint(joint))]
+        return [self.formula(joint)]
 
     def value(self) -> Any:
         """Return the metric in its valid range: a float, or an array over the classes."""
-        is_area = self.tally.positive is not None
-        return in_range(self.formula(self.tally.monotone_joint()) if is_area else self.unclipped())
+        joint = self.tally.joint()
+        value = self.formula(joint if self.tally.positive is None else monotone_joint(joint))
+        # As in scikit-learn, an undefined score is 0. But a risk of 0 would be praise.
+        return in_range(value if self.formula is formulas.risks else np.nan_to_num(value))
 
 
 def in_range(value: Floats) -> Any:

@@ -87,19 +87,19 @@ def confidence_interval(
 
 
 def _draw_values(evaluation: Evaluation, n_draws: int, rng: np.random.RandomState) -> Floats:
-    """Return two sets of plausible values, unclipped, which the interval must both span.
+    """Return sets of plausible values, each of which the interval must span.
 
     The first takes the table and the matrix as they are. A bootstrap is certain that an empty cell
-    stays empty, so the second gives each sample one more row, anywhere. It also varies the matrix.
+    stays empty, so the rest give each sample one more row, anywhere. They also vary the matrix.
     """
-    tally, formula = evaluation.tally, evaluation.formula
+    tally = evaluation.tally
     counts, matrices = tally.table * tally.rows_per_weight, tally.contamination.draw(n_draws, rng)
     values = []
     for batch in gen_batches(n_draws, max(_CELLS_AT_ONCE // counts.size, 1)):
         tables = rng.standard_gamma(counts, (batch.stop - batch.start, *counts.shape))
-        plain = formula(tally.joint(tables))
+        plain = evaluation.formula(tally.joint(tables))
         draw, sample = np.indices(tables.shape[:2])
         anywhere = rng.randint(counts.shape[1], size=draw.shape)
         tables[draw, sample, anywhere] += rng.standard_exponential(draw.shape)
-        values.append([plain, formula(tally.joint(tables, matrices[batch]))])
+        values.append([plain, *evaluation.readings(tally.joint(tables, matrices[batch]))])
     return np.concatenate(values, axis=1)

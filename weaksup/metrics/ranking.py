@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from weaksup.metrics.contamination import Keywords
-from weaksup.metrics.correction import monotone_rates
+from weaksup.metrics.correction import monotone_joint, monotone_rates
 from weaksup.metrics.evaluation import Tally, evaluate
 from weaksup.metrics.formulas import precision_by_threshold
 from weaksup.typing import Floats
@@ -69,8 +69,8 @@ def precision_recall_curve(
         The distinct scores in ascending order.
     """
     tally = Tally.of_scores(y, y_score, sample_weight, contamination, pos_label)
-    precision = precision_by_threshold(tally.monotone_joint())
-    recall = monotone_rates(tally.joint())[1]
+    joint = tally.joint()
+    precision, recall = precision_by_threshold(monotone_joint(joint)), monotone_rates(joint)[1]
     return np.append(precision[::-1], 1), np.append(recall[::-1], 0), tally.outputs[::-1]
 
 

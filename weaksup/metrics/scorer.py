@@ -14,6 +14,9 @@ from weaksup.metrics.contamination import (
 from weaksup.metrics.evaluation import AREAS, check_metric, evaluate
 from weaksup.typing import Features, Floats
 
+# Enough of the unclipped value to order monotone curves that are all perfect, and no more.
+_TIE_BREAK = 1e-6
+
 
 @attrs.frozen(eq=False, kw_only=True)
 class CorrectedScorer:
@@ -42,7 +45,9 @@ class CorrectedScorer:
         else:
             raise ValueError(f"{self.metric} needs a fitted classifier that has classes_.")
         found = evaluate(self.metric, y, output, sample_weight, keywords, self.average, pos_label)
-        return float(found.unclipped())
+        readings = np.nan_to_num(found.readings(found.tally.joint()))
+        unclipped, steadiest = readings[0], readings[-1]
+        return float(steadiest + _TIE_BREAK * (unclipped - steadiest))
 
 
 def make_scorer(
