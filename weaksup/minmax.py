@@ -54,6 +54,8 @@ class MinmaxClassifier(BaseClassifier):
         The estimated error of `predict` on each true class.
     unlabeled_shares_ : ndarray of shape (n_classes,)
         The classes' shares of the unlabeled sample, if the model has one.
+    mixing_interval_, unlabeled_shares_interval_ : Interval
+        (low, high) for each entry, at `confidence_level`.
     decontamination_ : Decontamination
 
     Examples

@@ -6,6 +6,7 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from weaksup.classifier import BaseClassifier
+from weaksup.metrics import accuracy_score
 from weaksup.model import ContaminationModel
 from weaksup.typing import Features
 
@@ -40,3 +41,12 @@ class Reduction(BaseClassifier, ABC):
         """
         model = self.reduce(X, y)
         return self._fit_model(model.with_rows(sample_weight=sample_weight, groups=groups))
+
+    def score(self, X: Features, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy on the true classes, from weak labels of the kind that `fit` takes.
+
+        It is corrected by this estimator's own Π̂. To compare estimators, give them all the same
+        one with `weaksup.metrics.make_scorer`. For clean labels, use scikit-learn's metrics.
+        """
+        predicted = self.predict(X)
+        return accuracy_score(y, predicted, sample_weight=sample_weight, decontamination=self)

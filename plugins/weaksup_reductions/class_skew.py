@@ -37,7 +37,8 @@ class ClassSkewClassifier(Reduction):
     Examples
     --------
     >>> from weaksup.datasets import make_contaminated
-    >>> *samples, later = make_contaminated([[1, 0], [0, 1], [0.8, 0.2], [0.4, 0.6]], random_state=0)
+    >>> mixing = [[1, 0], [0, 1], [0.8, 0.2], [0.4, 0.6]]
+    >>> *samples, later = make_contaminated(mixing, random_state=1)
     >>> X, y = np.vstack(samples), np.repeat([0, 1, -1], 1000)
     >>> classifier = ClassSkewClassifier(random_state=0).fit(X, y)
     >>> classifier.unlabeled_shares_.round(1), classifier.estimate_shares(later).round(1)

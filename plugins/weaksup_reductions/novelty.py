@@ -13,6 +13,7 @@ from weaksup import (
     Configurable,
     ContaminationModel,
     IdentificationWarning,
+    Interval,
     MinmaxClassifier,
 )
 from weaksup.diagnostics import allowing_equal_samples
@@ -54,6 +55,8 @@ class NoveltyDetector(OutlierMixin, Configurable):
         For each row of the batch, in order, a valid p-value of its being nominal.
     unlabeled_shares_ : ndarray of shape (n_nominal + 1,)
         The classes' shares of the batch: the sorted nominal classes, then the novel share.
+        `RejectOptionClassifier` hides no rows, and estimates them more precisely.
+    unlabeled_shares_interval_ : Interval
     offset_ : float
         `decision_function` is `score_samples` less this.
     classifier_ : MinmaxClassifier
@@ -109,8 +112,8 @@ class NoveltyDetector(OutlierMixin, Configurable):
         level = check_level(self.false_alarm, "false_alarm")
         if isinstance(self.scorer, str):
             raise ValueError(
-                f"NoveltyDetector cannot use scorer={self.scorer!r}: its guarantees come from hiding "
-                "nominal rows in the batch before they are scored. Pass features and a classifier."
+                f"NoveltyDetector cannot use scorer={self.scorer!r}: its guarantees come from "
+                "hiding nominal rows in the batch before scoring. Pass features and a classifier."
             )
         model = self.reduce(X, y).with_rows(sample_weight=sample_weight, groups=groups)
         labels, sample, weight = model.sample_names[:-1], model.sample, model.sample_weight
@@ -132,20 +135,30 @@ class NoveltyDetector(OutlierMixin, Configurable):
         limit = conformal.threshold(by_class(hidden) + by_class(spare), level)
         if np.isinf(limit):
             small = [np.isinf(conformal.threshold([each], level)) for each in by_class(spare)]
+            needed = np.ceil(1 / level) / _MOST_SPARE
             warnings.warn(
                 f"The classes {quote(labels[small])} have too few rows to promise false_alarm="
-                f"{level}, so predict flags nothing. Each needs {np.ceil(1 / level) / _MOST_SPARE:.0f}.",
+                f"{level}, so predict flags nothing. Each needs {needed:.0f}.",
                 IdentificationWarning,
                 stacklevel=2,
             )
-        in_batch = sample == len(labels)
-        counts = classifier.unlabeled_shares_ * weight[in_batch | hidden].sum()
-        counts = np.maximum(counts - np.bincount(sample, weight * hidden), 0)
+        in_batch, known = sample == len(labels), np.bincount(sample, weight * hidden)
+        n_batch = weight[in_batch].sum()
+
+        def without_hidden(shares: Floats) -> Floats:
+            return np.asarray((shares * (n_batch + known.sum()) - known) / n_batch).clip(0, 1)
+
+        shares = without_hidden(classifier.unlabeled_shares_)
+        shares /= shares.sum()
+        low, high = map(without_hidden, classifier.unlabeled_shares_interval_)
 
         self.classifier_ = classifier
         self.offset_ = -min(limit, 1.0)
         self.p_values_ = conformal.p_values(novelty[in_batch], by_class(hidden))
-        self.unlabeled_shares_ = counts / counts.sum()
+        self.unlabeled_shares_ = shares
+        self.unlabeled_shares_interval_ = Interval(
+            np.minimum(low, shares), np.maximum(high, shares)
+        )
         self._batch_rows = np.flatnonzero(in_batch)
         return self
 

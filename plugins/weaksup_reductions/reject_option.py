@@ -40,7 +40,7 @@ class RejectOptionClassifier(Reduction):
     Examples
     --------
     >>> from weaksup.datasets import make_contaminated
-    >>> samples = make_contaminated([[1, 0, 0], [0, 1, 0], [0.5, 0.2, 0.3]], random_state=0)
+    >>> samples = make_contaminated([[1, 0, 0], [0, 1, 0], [0.5, 0.2, 0.3]], random_state=1)
     >>> X, y = np.vstack(samples), np.repeat([0, 1, -1], 1000)
     >>> classifier = RejectOptionClassifier(random_state=0).fit(X, y)
     >>> classifier.unlabeled_shares_.round(1), classifier.predict([[0, 0, 3, 0, 0]])

@@ -124,3 +124,11 @@ def test_bad_labels_are_refused_and_leave_nothing_fitted(y, message):
         classifier.fit(X, y)
     with pytest.raises(NotFittedError):
         classifier.label_errors()
+
+
+def test_score_does_not_reward_agreement_with_wrong_labels():
+    X_test, y_test, truth = noisy_gaussians(BINARY, 5000, seed=10)
+    classifier = LabelNoiseClassifier(**QUICK).fit(X, Y)
+    right = np.mean(classifier.predict(X_test) == truth)
+    assert classifier.score(X_test, y_test) == pytest.approx(right, abs=TOLERANCE)
+    assert np.mean(classifier.predict(X_test) == y_test) < right - 0.15
