@@ -45,6 +45,7 @@ def main() -> None:
             print(n_components, entry.name, curve.round(4), flush=True)
         panel.set_title(f"{n_components} component{'s' * (n_components > 1)}")
         panel.set_xticks(SIZES, [f"{n:,}" for n in SIZES])
+        panel.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
         panel.set_xlabel("rows in each sample")
         panel.grid(alpha=0.3)
     panels[0].set_ylabel("mean total error of the shares")

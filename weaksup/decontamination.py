@@ -87,12 +87,14 @@ class Decontamination:
         """(low, high) for each κ of equation (11)."""
         if self.kappa is None:
             return None
-        return self.uncertainty.interval(self._nu_draws().sum(axis=2), self.kappa)
+        return self.uncertainty.interval(self._nu_draws().sum(axis=2), self.kappa, least=-np.inf)
 
     @property
     def nu_interval(self) -> Interval | None:
         """(low, high) for each ν of equation (11)."""
-        return None if self.nu is None else self.uncertainty.interval(self._nu_draws(), self.nu)
+        if self.nu is None:
+            return None
+        return self.uncertainty.interval(self._nu_draws(), self.nu, least=-np.inf)
 
     def draw_mixing(self, n_draws: int, random_state: Any = None) -> tuple[Floats, Floats]:
         """Return stacks of plausible mixing matrices and flip rates, to carry their error on."""

@@ -41,29 +41,44 @@ class Uncertainty:
 
     def draw(self, n_draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Return plausible mixing matrices, and the flip rates that go with them."""
+        mixing, flip_rates = self._draw_signed(n_draws, rng)
+        rates = np.nan * self.known.T if self.known_rates is None else self.known_rates
+        return complete(self.known, mixing), complete(rates, flip_rates)
+
+    @cached_property
+    def draws(self) -> tuple[Floats, Floats]:
+        """The draws behind every interval, so that all of them agree.
+
+        Their entries may be negative. Clipping many small ones would bias the large one beside them.
+        """
+        n_draws = int(np.clip(_MOST_CELLS // self.known.size, _LEAST_DRAWS, _N_DRAWS))
+        return self._draw_signed(n_draws, np.random.default_rng(self.seed))
+
+    def interval(self, draws: Floats, estimate: Floats | float, *, least: float = 0) -> Interval:
+        """Return the middle of the draws of some quantity, widened to hold its estimate."""
+        tail = (1 - self.confidence_level) / 2
+        # Rounding error must not keep an interval from reaching 0 or 1.
+        low, high = np.quantile(draws, [tail, 1 - tail], axis=0).round(12).clip(least, 1)
+        return Interval(np.minimum(low, estimate), np.maximum(high, estimate))
+
+    def _draw_signed(self, n_draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         mixing = self.spread.draw(n_draws, rng)
         anything = mixing[:, self.unidentified]
         mixing[:, self.unidentified] = rng.gamma(_IGNORANCE, size=anything.shape)
+        mixing = _restore(self.known, mixing)
         if self.may_be_clean:
             # Overlap could explain any part of the estimated noise, or all of it.
             kept = rng.uniform(-0.5, 1.5, (n_draws, 1, 1)).clip(0, 1)
             mixing = kept * mixing + (1 - kept) * np.eye(len(self.known))
-        mixing = complete(self.known, mixing)
         joint = mixing * rng.dirichlet(self.sizes, n_draws)[:, :, None]
         if self.known_rates is None:
             return mixing, normalize(joint.mT)
-        flip_rates = complete(self.known_rates, joint.mT)
+        flip_rates = _restore(self.known_rates, joint.mT)
         return normalize(flip_rates.mT * joint.sum(axis=1)[:, None, :]), flip_rates
 
-    @cached_property
-    def draws(self) -> tuple[Floats, Floats]:
-        """The draws behind every interval, so that all of them agree."""
-        n_draws = int(np.clip(_MOST_CELLS // self.known.size, _LEAST_DRAWS, _N_DRAWS))
-        return self.draw(n_draws, np.random.default_rng(self.seed))
 
-    def interval(self, draws: Floats, estimate: Floats | float) -> Interval:
-        """Return the middle of the draws of some quantity, widened to hold its estimate."""
-        tail = (1 - self.confidence_level) / 2
-        low, high = np.quantile(draws, [tail, 1 - tail], axis=0)
-        # Rounding must not keep an interval from reaching 0 or 1.
-        return Interval(np.minimum(low.round(12), estimate), np.maximum(high.round(12), estimate))
+def _restore(known: Floats, draws: Floats) -> Floats:
+    """Put the known entries back, and scale the rest, whatever their signs, to fill each row."""
+    unknown = np.isnan(known)
+    left = 1 - np.nansum(known, axis=-1, keepdims=True)
+    return np.where(unknown, left * normalize(draws * unknown), known)
