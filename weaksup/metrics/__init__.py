@@ -13,7 +13,7 @@ from weaksup.metrics.classification import (
     precision_score,
     recall_score,
 )
-from weaksup.metrics.interval import Interval, confidence_interval
+from weaksup.metrics.interval import MetricInterval, confidence_interval
 from weaksup.metrics.ranking import (
     average_precision_score,
     precision_recall_curve,
@@ -23,7 +23,7 @@ from weaksup.metrics.ranking import (
 from weaksup.metrics.scorer import make_scorer
 
 __all__ = [
-    "Interval",
+    "MetricInterval",
     "accuracy_score",
     "average_precision_score",
     "balanced_accuracy_score",

@@ -18,7 +18,7 @@ _CELLS_AT_ONCE = 500_000
 
 
 @attrs.frozen(eq=False, kw_only=True)
-class Interval:
+class MetricInterval:
     """The result of `confidence_interval`.
 
     Attributes
@@ -44,7 +44,7 @@ def confidence_interval(
     n_draws: int = 2000,
     random_state: Seed = None,
     **contamination: Unpack[Keywords],
-) -> Interval:
+) -> MetricInterval:
     """Estimate a metric, with an interval for its value on all the data that the rows stand for.
 
     It allows for the sampling of the test rows and their labels, and with `decontamination`, for
@@ -79,7 +79,7 @@ def confidence_interval(
     low = np.quantile(np.nan_to_num(draws, nan=0), tail, axis=1).min(axis=0)
     high = np.quantile(np.nan_to_num(draws, nan=1), 1 - tail, axis=1).max(axis=0)
     estimate = evaluation.value()
-    return Interval(
+    return MetricInterval(
         estimate=estimate,
         low=in_range(np.fmin(low, estimate)),
         high=in_range(np.fmax(high, estimate)),
