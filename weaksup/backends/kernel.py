@@ -26,6 +26,10 @@ _KM2_WEIGHT = 0.2
 # The noise in d̂(λ) grows with λ, so a fixed τ would put a ceiling on κ̂. τ is λ times this share
 # of the MMD's noise. Less stops too soon when κ is high, and more overshoots when it is low.
 _VALUE_SHARE = 0.5
+# Noise alone reaches a threshold at its own level a little early, at any size. So past this many
+# effective rows, the threshold shrinks more slowly than the noise, by this power of the size.
+_NOISE_ROWS = 1000
+_NOISE_GROWTH = 1 / 3
 # The search for λ̂ ends here with κ̂ = 1. The core's blends can put λ in the thousands.
 _MAX_LAMBDA = 1e5
 # In log λ, which makes it the relative error of 1 − κ̂.
@@ -57,7 +61,7 @@ class KernelBackend(Backend):
         maximum mean discrepancy (MMD) between F and H.
 
         - "noise": the MMD that sampling error alone would give. It is KM1's threshold, with the
-          constant read from the data.
+          constant read from the data, and it shrinks more slowly for large samples.
         - "km1": 1/√min(n, m). That can lie below the noise when the samples are of like size
           and barely differ, and then κ̂ is far too low.
         - "km2": 0.8 × the initial slope + 0.2 × the MMD. It does not shrink to 0 as n grows, so
@@ -153,8 +157,11 @@ def _estimate_nu(found: Discrepancy, threshold: str) -> Floats:
         # Shared rows cancel, and put off the λ at which d̂ starts to rise.
         initial = distance(_KM2_START / added.sum()).slope
         level = (1 - _KM2_WEIGHT) * initial + _KM2_WEIGHT * found.mmd
+    elif threshold == "value":
+        level = _VALUE_SHARE * found.noise
     else:
-        level = found.noise * (_VALUE_SHARE if threshold == "value" else 1)
+        size = added.sum() ** 2 / (found.contrast @ found.contrast)
+        level = found.noise * max(size / _NOISE_ROWS, 1) ** _NOISE_GROWTH
     if found.mmd <= level:  # neither the slope nor d̂/λ can exceed the MMD
         return found.blend
 
