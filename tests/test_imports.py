@@ -18,7 +18,8 @@ model datasets criteria
 scoring
 samples
 likelihood level_sets evidence risks quantifier
-diagnostics upper_bound null_share spread
+spread
+diagnostics upper_bound null_share
 uncertainty summary
 backends
 estimation

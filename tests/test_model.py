@@ -33,6 +33,9 @@ def test_a_labelled_matrix_is_read_by_its_labels():
     rates = pd.DataFrame([[0.7, 0.3], [0.1, 0.9]], index=["dog", "cat"], columns=["dog", "cat"])
     names = {"classes": PETS[:2], "sample_names": PETS[:2]}
     assert_allclose(model(2, flip_rates=rates, **names).flip_rates, [[0.9, 0.1], [0.3, 0.7]])
+    flags = pd.DataFrame(rates.to_numpy(), index=[True, False], columns=[True, False])
+    as_flags = model(2, flip_rates=flags, classes=[False, True], sample_names=[False, True])
+    assert_allclose(as_flags.flip_rates, [[0.9, 0.1], [0.3, 0.7]])
     with pytest.raises(ValueError, match="flip_rates is labelled 'dog', 'cow'"):
         model(2, flip_rates=rates.rename(index={"cat": "cow"}), **names)
 

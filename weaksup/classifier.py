@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weaksup.backends import Backend
@@ -51,6 +52,13 @@ class _Rule:
     gains: Floats
 
 
+def _may_quantify(classifier: Any) -> bool:
+    found = getattr(classifier, "decontamination_", None)
+    if found is not None and found.quantifier is None:
+        raise AttributeError("estimate_shares needs a pure sample of every class in training.")
+    return True
+
+
 class BaseClassifier(ClassifierMixin, Configurable):
     """Decontaminates a model and learns its true classes. See `MinmaxClassifier`."""
 
@@ -92,6 +100,7 @@ class BaseClassifier(ClassifierMixin, Configurable):
         """Return the index of the class whose error a bare Neyman-Pearson level bounds."""
         return 0
 
+    @available_if(_may_quantify)  # type: ignore[untyped-decorator]
     def estimate_shares(
         self, X: Features, sample_weight: ArrayLike | None = None, *, return_interval: bool = False
     ) -> Floats | tuple[Floats, Interval]:
@@ -101,8 +110,7 @@ class BaseClassifier(ClassifierMixin, Configurable):
         `return_interval`, it returns (low, high) for the shares too.
         """
         proba, quantifier = self._training_proba(X), self.decontamination_.quantifier
-        if quantifier is None:
-            raise ValueError("estimate_shares needs a pure sample of every class in training.")
+        assert quantifier is not None  # for the type checker: available_if has seen to it
         batch = quantifier.quantify(proba, check_weights(sample_weight, len(proba)))
         if not batch.is_mixture:
             warn(describe_misfit(batch))
@@ -124,12 +132,19 @@ class BaseClassifier(ClassifierMixin, Configurable):
         return self.decontamination_.mixing_interval
 
     @property
+    def unlabeled_shares_(self) -> Floats:
+        """The classes' shares of the unlabeled sample, in the order of `classes_`."""
+        return np.asarray(self.mixing_[self._unlabeled_sample()])
+
+    @property
     def unlabeled_shares_interval_(self) -> Interval:
         """(low, high) for each of `unlabeled_shares_`."""
-        row = self.decontamination_.unlabeled
-        if row is None:
-            raise AttributeError("There are no unlabeled shares: the model has no such sample.")
-        return Interval(*(end[row] for end in self.mixing_interval_))
+        return Interval(*(end[self._unlabeled_sample()] for end in self.mixing_interval_))
+
+    def _unlabeled_sample(self) -> int:
+        if self.decontamination_.unlabeled is None:
+            raise AttributeError("There are no unlabeled shares: fit had no unlabeled rows.")
+        return self.decontamination_.unlabeled
 
     def _training_proba(self, X: Features) -> Floats:
         check_is_fitted(self)
@@ -165,8 +180,6 @@ class BaseClassifier(ClassifierMixin, Configurable):
         self.mixing_ = decontamination.mixing
         self.posterior_ = acted_on.posterior
         self.risks_ = risks
-        if model.unlabeled is not None:
-            self.unlabeled_shares_ = decontamination.mixing[model.unlabeled]
         return self
 
     def __sklearn_tags__(self) -> Tags:

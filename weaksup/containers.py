@@ -67,7 +67,7 @@ def match_columns(X: Features, names: list[Any]) -> Features:
             f"Both tables must have the same columns, but {sorted(map(str, differing))} "
             "are in only one of them."
         )
-    return X[names]
+    return X.iloc[:, X.columns.get_indexer(names)] if hasattr(X, "iloc") else X[names]
 
 
 def as_array(values: Any) -> NDArray[Any]:

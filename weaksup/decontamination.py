@@ -18,7 +18,7 @@ from weaksup.registry import resolve_backend
 from weaksup.samples import Samples, effective_weights
 from weaksup.scoring import Scoring
 from weaksup.summary import FLIP_RATES_TITLE, MIXING_TITLE, Summary, matrix_table, percent
-from weaksup.typing import Floats, Indices, Seed
+from weaksup.typing import Floats, Indices, Mask, Seed
 from weaksup.uncertainty import Interval, Uncertainty
 
 # Beyond this, inverting Π̂ gives nothing but rounding error.
@@ -35,6 +35,8 @@ class Decontamination:
     sample_names : ndarray of shape (n_samples,)
     sample : ndarray of shape (n_rows,)
         The sample of each row.
+    counted : ndarray of shape (n_rows,)
+        Whether the row has any weight.
     unlabeled : int or None
         The model's unlabeled sample.
     mixing : ndarray of shape (n_samples, n_classes)
@@ -60,6 +62,7 @@ class Decontamination:
     classes: NDArray[Any]
     sample_names: NDArray[Any] = attrs.field(repr=False)
     sample: Indices = attrs.field(repr=False)
+    counted: Mask = attrs.field(repr=False)
     unlabeled: int | None = attrs.field(repr=False)
     mixing: Floats
     flip_rates: Floats
@@ -174,6 +177,7 @@ def decontaminate_scored(
         model,
         samples,
         found.mixing,
+        spread=found.spread,
         unresolved=model.classes[found.unresolved].tolist(),
         batches=found.batches,
         is_precomputed=scoring.is_precomputed,
@@ -190,6 +194,7 @@ def decontaminate_scored(
         classes=model.classes,
         sample_names=model.sample_names,
         sample=model.sample,
+        counted=model.sample_weight > 0,
         unlabeled=model.unlabeled,
         mixing=found.mixing,
         flip_rates=found.flip_rates,

@@ -10,10 +10,11 @@ import numpy as np
 
 from weaksup.evidence import p_value_of_no_difference, p_value_of_no_noise
 from weaksup.labels import quote
-from weaksup.mixing import is_recoverable
+from weaksup.mixing import is_recoverable, normalize
 from weaksup.model import ContaminationModel
 from weaksup.quantifier import Quantity
 from weaksup.samples import Samples
+from weaksup.spread import Spread
 from weaksup.typing import Floats
 
 __all__ = ["Diagnostics", "IdentificationWarning", "allowing_equal_samples"]
@@ -37,6 +38,10 @@ _IN_SAMPLE_ERRORS = 0.02
 # this part of the disputed labels. Clean classes that are far from normal rarely reach the first.
 _SURE_NOISE = 1e-4
 _LEAST_EXPLAINED = 0.25
+# A scorer's stray errors around a rare class can pass the test of noise, but not this far. Short of
+# it, the estimate must also differ from purity by more than its own uncertainty.
+_CONCLUSIVE = 1e-8
+_PURITY_DRAWS = 400
 
 _INDISTINGUISHABLE = (
     "The scores do not tell the samples apart, so the estimate is not identified. More rows, more "
@@ -60,7 +65,7 @@ class Diagnostics:
         An approximate p-value of "every sample is pure, and the classes only overlap". None if
         that is not in question: the known entries settle it, or a sample is unlabeled.
     may_be_clean : bool
-        Whether that cannot be rejected. Nothing is then flagged or corrected.
+        Whether that cannot be rejected, or lies within Π̂'s error. Nothing is then flagged or corrected.
     unresolved : tuple
         Classes whose samples are too small, or too like the others, to show their contamination.
         They are taken as clean, and the minmax criterion does not trade other classes for them.
@@ -107,6 +112,7 @@ def diagnose(
     samples: Samples,
     mixing: Floats,
     *,
+    spread: Spread,
     unresolved: Iterable[Any],
     batches: Iterable[Quantity],
     is_precomputed: bool,
@@ -117,6 +123,8 @@ def diagnose(
     distinguishable = p_value_of_no_difference(samples) < level
     p_value = p_value_of_no_noise(samples, mixing) if purity_is_in_question(model) else None
     may_be_clean = p_value is not None and (p_value >= level or not distinguishable)
+    if p_value is not None and _CONCLUSIVE < p_value < level:
+        may_be_clean |= _purity_is_plausible(spread, samples.seed, level)
     looks_in_sample = is_precomputed and _looks_in_sample(samples)
     depends_on_features = p_value is not None and _defies_rates(samples, mixing, p_value)
     misfits = [describe_misfit(batch) for batch in batches if not batch.is_mixture]
@@ -134,8 +142,8 @@ def diagnose(
         grave.append(_INDISTINGUISHABLE)
     elif may_be_clean:
         (grave if np.diag(mixing).min() < 1 - _MATERIAL_NOISE else mild).append(
-            f"The estimated noise is not identified: overlapping classes with clean labels fit "
-            f"as well (p = {p_value:.2f}). Rows are ranked, but none is flagged or corrected. If "
+            "The estimated noise is not identified: overlapping classes with clean labels fit "
+            "as well. Rows are ranked, but none is flagged or corrected. If "
             "you know the rates, pass them as flip_rates."
         )
     grave += misfits
@@ -215,3 +223,9 @@ def _defies_rates(samples: Samples, mixing: Floats, p_value: float) -> bool:
     disputed = samples.weight @ (samples.scores.argmax(axis=1) != samples.sample)
     explained = samples.sizes @ (1 - np.diag(mixing))
     return bool(p_value < _SURE_NOISE and explained < _LEAST_EXPLAINED * disputed)
+
+
+def _purity_is_plausible(spread: Spread, seed: int, level: float) -> bool:
+    draws = normalize(spread.draw(_PURITY_DRAWS, np.random.default_rng(seed)))
+    purities = np.diagonal(draws, axis1=1, axis2=2)
+    return bool((np.quantile(purities, 1 - level / 2, axis=0) >= 1).all())

@@ -49,7 +49,7 @@ class Uncertainty:
     def draws(self) -> tuple[Floats, Floats]:
         """The draws behind every interval, so that all of them agree.
 
-        Their entries may be negative. Clipping many small ones would bias the large one beside them.
+        Their entries may be negative. Clipping many small ones would bias a large one beside them.
         """
         n_draws = int(np.clip(_MOST_CELLS // self.known.size, _LEAST_DRAWS, _N_DRAWS))
         return self._draw_signed(n_draws, np.random.default_rng(self.seed))

@@ -15,12 +15,29 @@ def read_labels(y: Any, unlabeled: Any, *, needs_batch: bool) -> tuple[NDArray[A
     labels, codes = encode_labels(y, unlabeled=unlabeled)
     if not len(labels):
         raise ValueError(f"y has no labelled row: each is missing or unlabeled={unlabeled!r}.")
+    if labels.dtype.kind in "iuf" and 0 < np.sum(encode_labels(y)[1] < 0) < np.sum(codes < 0):
+        raise ValueError(
+            f"y has both missing values and {unlabeled!r}. If that is a class, set unlabeled=None. "
+            "If both mark the batch, use only one of them."
+        )
     if needs_batch and (codes >= 0).all():
         raise ValueError(
             f"y has no unlabeled row, only the labels {quote(labels)}. Stack the batch into X, and "
             f"mark its rows in y with unlabeled={unlabeled!r} or a missing value."
         )
     return labels, np.where(codes < 0, len(labels), codes)
+
+
+def check_stored_order(X: Features, scorer: Any, labels: NDArray[Any], unlabeled: Any) -> None:
+    """Refuse stored scores whose batch column, if they follow the sorted labels, is not first."""
+    has_column = isinstance(scorer, str) and np.shape(X)[1:] == (len(labels) + 1,)
+    if has_column and unlabeled is not None and not hasattr(X, "columns"):
+        marker = unlabeled if labels.dtype.kind in "biuf" else str(unlabeled)
+        if isinstance(marker, str) != isinstance(labels.tolist()[0], str) or marker > labels[0]:
+            raise ValueError(
+                f"Precomputed scores need the batch's column first, but unlabeled={unlabeled!r} "
+                "does not sort first. Mark the batch with -1, or pass a frame with named columns."
+            )
 
 
 def batch_model(

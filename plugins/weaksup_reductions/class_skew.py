@@ -8,7 +8,7 @@ from weaksup import Backend, ContaminationModel, Reduction
 from weaksup.criteria import CriterionLike
 from weaksup.labels import quote
 from weaksup.typing import Features, Seed
-from weaksup_reductions.batch import batch_model, read_labels
+from weaksup_reductions.batch import batch_model, check_stored_order, read_labels
 
 
 class ClassSkewClassifier(Reduction):
@@ -72,6 +72,7 @@ class ClassSkewClassifier(Reduction):
 
     def reduce(self, X: Features, y: Any) -> ContaminationModel:
         labels, sample = read_labels(y, self.unlabeled, needs_batch=False)
+        check_stored_order(X, self.scorer, labels, self.unlabeled)
         if len(labels) == 1:
             raise ValueError(
                 f"y has only one class, {quote(labels)}, besides the rows that are missing or "

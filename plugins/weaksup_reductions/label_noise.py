@@ -116,5 +116,5 @@ class LabelNoiseClassifier(Reduction):
             list has every row whose label is more likely wrong than right.
         """
         check_is_fitted(self)
-        rows = select_rows(self.label_error_proba_, fdr)
+        rows = select_rows(self.label_error_proba_ * self.decontamination_.counted, fdr)
         return rows[:0] if self.decontamination_.diagnostics.may_be_clean else rows

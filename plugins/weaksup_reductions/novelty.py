@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import OutlierMixin
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from weaksup import (
@@ -28,6 +29,8 @@ from weaksup_reductions.batch import batch_model, read_labels
 # places the threshold well, but never more than this share of its rows.
 _SPARE_ALARMS = 5
 _MOST_SPARE = 0.25
+# This many times more rows at the least p-value than chance gives is worth telling the user of.
+_CROWDED = 3
 
 
 class NoveltyDetector(OutlierMixin, Configurable):
@@ -117,13 +120,16 @@ class NoveltyDetector(OutlierMixin, Configurable):
             )
         model = self.reduce(X, y).with_rows(sample_weight=sample_weight, groups=groups)
         labels, sample, weight = model.sample_names[:-1], model.sample, model.sample_weight
-        hidden, spare = _set_aside(
-            model, Scoring(model, random_state=self.random_state).units, level
-        )
+        # Hiding and scoring need independent draws, or the scorer could tell the hidden rows.
+        seed = self.random_state
+        rng = np.random.RandomState() if seed is None else check_random_state(seed)
+        hidden, spare = _set_aside(model, Scoring(model, random_state=rng).units, level)
+        if np.ptp(weight[weight > 0]):
+            _warn("Rows with unequal weights are not exchangeable, so no error rate is guaranteed.")
         disguised = batch_model(X, labels, np.where(hidden, len(labels), sample), model.classes)
         options = self.get_params(deep=False)  # type: ignore[no-untyped-call]
         del options["false_alarm"], options["unlabeled"]
-        classifier = MinmaxClassifier(criterion="accuracy", **options)
+        classifier = MinmaxClassifier(criterion="accuracy", **(options | {"random_state": rng}))
         with allowing_equal_samples():
             classifier.fit(disguised.with_rows(sample_weight=weight * ~spare, groups=groups))
         novelty = classifier.predict_proba(X)[:, -1]
@@ -136,11 +142,9 @@ class NoveltyDetector(OutlierMixin, Configurable):
         if np.isinf(limit):
             small = [np.isinf(conformal.threshold([each], level)) for each in by_class(spare)]
             needed = np.ceil(1 / level) / _MOST_SPARE
-            warnings.warn(
+            _warn(
                 f"The classes {quote(labels[small])} have too few rows to promise false_alarm="
-                f"{level}, so predict flags nothing. Each needs {needed:.0f}.",
-                IdentificationWarning,
-                stacklevel=2,
+                f"{level}, so predict flags nothing. Each needs {needed:.0f} rows, or groups."
             )
         in_batch, known = sample == len(labels), np.bincount(sample, weight * hidden)
         n_batch = weight[in_batch].sum()
@@ -154,22 +158,36 @@ class NoveltyDetector(OutlierMixin, Configurable):
 
         self.classifier_ = classifier
         self.offset_ = -min(limit, 1.0)
-        self.p_values_ = conformal.p_values(novelty[in_batch], by_class(hidden))
+        p_values = conformal.p_values(novelty[in_batch], by_class(hidden))
+        self.p_values_ = np.where(weight[in_batch] > 0, p_values, 1.0)
         self.unlabeled_shares_ = shares
         self.unlabeled_shares_interval_ = Interval(
             np.minimum(low, shares), np.maximum(high, shares)
         )
-        self._batch_rows = np.flatnonzero(in_batch)
+        self._batch_rows, self._counted = np.flatnonzero(in_batch), weight[in_batch] > 0
+        self._least_p = 1 / (1 + min(map(len, by_class(hidden))))
         return self
 
     def discoveries(self, fdr: float = 0.1) -> Indices:
         """Return the positions in X of the batch's rows that seem novel, surest first.
 
-        The expected share of nominal rows in the list is at most `fdr`.
+        The expected share of nominal rows in the list is at most `fdr`. That is proved for one
+        nominal class. For several, it rests on valid p-values and on measurement.
         """
         check_is_fitted(self)
-        chosen = conformal.storey_discoveries(self.p_values_, check_level(fdr, "fdr"))
-        return self._batch_rows[chosen]
+        p_values = self.p_values_[self._counted]
+        chosen = conformal.storey_discoveries(p_values, check_level(fdr, "fdr"))
+        n_least = np.sum(p_values <= self._least_p)
+        if not len(chosen) and n_least > _CROWDED * (1 + self._least_p * len(p_values)):
+            _warn(
+                f"{n_least} rows have the least possible p-value, {self._least_p:.2g}, which is "
+                f"too large for fdr={fdr}. More rows of the smallest nominal class would lower it."
+            )
+        return np.asarray(self._batch_rows[self._counted][chosen])
+
+    @property
+    def n_features_in_(self) -> int:
+        return int(self.classifier_.n_features_in_)  # type: ignore[attr-defined]
 
     def score_samples(self, X: Features) -> Floats:
         """Return a score that is lower for more novel rows: minus their probability of it."""
@@ -187,6 +205,10 @@ class NoveltyDetector(OutlierMixin, Configurable):
     def fit_predict(self, X: Features, y: Any = None, **fit_params: Any) -> Indices:
         """Fit, and predict the same rows."""
         return self.fit(X, y, **fit_params).predict(X)
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, IdentificationWarning, stacklevel=3)
 
 
 def _set_aside(model: ContaminationModel, units: Indices, level: float) -> tuple[Mask, Mask]:

@@ -105,7 +105,7 @@ class PUClassifier(Reduction):
         """
         check_is_fitted(self)
         positive = int(self.decontamination_.unlabeled == 0)
-        is_unlabeled = self.decontamination_.sample != positive
+        is_unlabeled = (self.decontamination_.sample != positive) & self.decontamination_.counted
         return select_rows(self.posterior_[:, positive] * is_unlabeled, fdr)
 
     def null_class(self, model: ContaminationModel) -> int:

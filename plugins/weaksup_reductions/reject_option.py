@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from weaksup import Backend, ContaminationModel, Reduction
 from weaksup.criteria import CriterionLike
 from weaksup.typing import Features, Seed
-from weaksup_reductions.batch import batch_model, read_labels
+from weaksup_reductions.batch import batch_model, check_stored_order, read_labels
 
 
 class RejectOptionClassifier(Reduction):
@@ -76,16 +76,17 @@ class RejectOptionClassifier(Reduction):
 
     def reduce(self, X: Features, y: Any) -> ContaminationModel:
         labels, sample = read_labels(y, self.unlabeled, needs_batch=True)
+        check_stored_order(X, self.scorer, labels, self.unlabeled)
         return batch_model(X, labels, sample, self._with_reject_label(labels))
 
     def _with_reject_label(self, labels: NDArray[Any]) -> NDArray[Any]:
         known, reject = labels.tolist(), self.reject_label
         if reject is None:
-            reject = max(known) + 1 if labels.dtype.kind in "biuf" else "reject"
+            reject = max(known) + 1 if labels.dtype.kind in "iuf" else "reject"
         if reject in known or reject == self.unlabeled:
             raise ValueError(
                 f"reject_label is {reject!r}, which is already a class or marks the unlabeled "
                 "rows. Set reject_label to another value."
             )
-        is_mixed = isinstance(reject, str) != isinstance(known[0], str)
+        is_mixed = isinstance(reject, str) != (labels.dtype.kind == "U") or labels.dtype.kind == "b"
         return np.array([*known, reject], dtype=object if is_mixed else None)

@@ -59,8 +59,8 @@ def test_further_batches_need_no_refit_and_no_first_batch(monkeypatch):
     assert_allclose(
         classifier.estimate_shares(batch), [0.1, 0.3, 0.6], atol=3 * np.sqrt(0.25 / 2000)
     )
-    only_last = classifier.estimate_shares(batch, sample_weight=batch[:, 2] > 2)
-    assert only_last[2] > 0.95
+    weighted = classifier.estimate_shares(X[Y >= 0], sample_weight=np.repeat([3, 1, 0], 1000))
+    assert_allclose(weighted, [0.75, 0.25, 0], atol=0.01)
 
 
 def test_intervals_cover_the_shares_of_overlapping_classes():
@@ -124,3 +124,8 @@ def test_stored_scores_may_or_may_not_have_a_column_for_the_batch():
 def test_classes_named_minus_one_and_one_are_not_taken_for_a_batch():
     with pytest.raises(ValueError, match="set unlabeled=None"):
         ClassSkewClassifier().fit(X[:2000], 2 * Y[:2000] - 1)
+
+
+def test_a_refit_without_a_batch_forgets_the_old_one():
+    classifier = ClassSkewClassifier(**QUICK).fit(X, Y).fit(X[Y >= 0], Y[Y >= 0])
+    assert not hasattr(classifier, "unlabeled_shares_")

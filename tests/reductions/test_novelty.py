@@ -4,9 +4,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from planted import QUICK
 from scipy.stats import false_discovery_control
 from sklearn.base import is_outlier_detector
+from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from weaksup import IdentificationWarning
+from weaksup.backends import ClassProbabilityBackend
 from weaksup.datasets import make_contaminated
 from weaksup.reductions import NoveltyDetector
 from weaksup_reductions import conformal
@@ -81,3 +83,36 @@ def test_storeys_correction_finds_more_when_much_is_novel():
     found = conformal.storey_discoveries(p, 0.05)
     assert len(found) > np.sum(false_discovery_control(p) <= 0.05) + 50
     assert np.mean(found < 400) == pytest.approx(0.05, abs=3 * np.sqrt(0.05 / 600))
+
+
+def test_the_scorers_random_order_says_nothing_of_which_rows_are_hidden():
+    seen = []
+
+    class Recording(ClassProbabilityBackend):
+        def estimate_mixing(self, samples, known):
+            seen.append(samples)
+            return super().estimate_mixing(samples, known)
+
+    NoveltyDetector(backend=Recording(), **QUICK).fit(*shifted(100))
+    in_batch = seen[0].sample == 2
+    is_hidden = seen[0].rows[in_batch] < 1200
+    assert roc_auc_score(is_hidden, seen[0].units[in_batch]) == pytest.approx(0.5, abs=0.06)
+
+
+def test_rows_without_weight_are_never_discovered():
+    X, y = shifted(200)
+    found = NoveltyDetector(**QUICK).fit(X, y, np.arange(1900) < 1850).discoveries()
+    assert len(found) > 100
+    assert found.max() < 1850
+
+
+def test_too_few_nominal_rows_for_a_discovery_is_said():
+    detector = NoveltyDetector(random_state=0).fit(*shifted(60, (90, 90, 200)))
+    with pytest.warns(IdentificationWarning, match="least possible p-value"):
+        assert len(detector.discoveries(fdr=0.02)) == 0
+
+
+def test_a_batch_in_one_group_is_refused():
+    X, y = shifted(50)
+    with pytest.raises(ValueError, match="unlabeled rows are in one group"):
+        NoveltyDetector().fit(X, y, groups=np.where(y < 0, -1, np.arange(len(y))))

@@ -66,6 +66,7 @@ def test_the_reject_label_comes_last(names, reject_label, expected):
         ([0, 1, -1], 1, "already a class or marks the unlabeled"),
         ([0, 1, -1], -1, "already a class or marks the unlabeled"),
         (["reject", "keep", None], None, "Set reject_label"),
+        ([-1, 1, None], None, "set unlabeled=None"),
         ([0, 1, 2], None, "no unlabeled row"),
         ([-1, -1, None], None, "no labelled row"),
     ],
@@ -73,3 +74,8 @@ def test_the_reject_label_comes_last(names, reject_label, expected):
 def test_clashing_or_missing_labels_are_refused(y, reject_label, message):
     with pytest.raises(ValueError, match=message):
         RejectOptionClassifier(reject_label=reject_label).fit(np.eye(3), y)
+
+
+def test_stored_scores_are_refused_if_the_marker_does_not_sort_first():
+    with pytest.raises(ValueError, match="unlabeled=9 does not sort first"):
+        RejectOptionClassifier(unlabeled=9, scorer="precomputed").fit(np.eye(3), [0, 1, 9])

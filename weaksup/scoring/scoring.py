@@ -95,6 +95,17 @@ class Scoring:
         units = find_units(self.records, self.model.groups, np.random.default_rng(self.seed))
         if units.max() == 0:
             raise ValueError("All rows are in one group, so none can be scored by the others.")
+        batch = units[self.model.sample == self.model.unlabeled]
+        if (
+            self.model.groups is not None
+            and len(batch) > 1
+            and not np.ptp(batch)
+            and not self.by_class
+        ):
+            raise ValueError(
+                "All unlabeled rows are in one group, so none can be scored by the others. Give "
+                "each a group of its own, unless they are related."
+            )
         return units
 
     @cached_property
