@@ -65,7 +65,7 @@ class Diagnostics:
         An approximate p-value of "every sample is pure, and the classes only overlap". None if
         that is not in question: the known entries settle it, or a sample is unlabeled.
     may_be_clean : bool
-        Whether that cannot be rejected, or lies within Π̂'s error. Nothing is then flagged or corrected.
+        Whether that fits the data, by that test or Π̂'s error. Nothing is then flagged or corrected.
     unresolved : tuple
         Classes whose samples are too small, or too like the others, to show their contamination.
         They are taken as clean, and the minmax criterion does not trade other classes for them.

@@ -12,12 +12,16 @@ from weaksup.typing import Floats, Mask
 
 # The shares of a class that its set may hold.
 _SET_MASSES = np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995])
-# A set's leak from other classes costs this many times as much as its standard error.
-_LEAK_PRICE = 1.5
+# What a set's leak from other classes costs, against its standard error.
+_LEAK_PRICE = 1.0
 # The link's view of the leak is itself a guess, and errs low where the classes overlap. So each
 # draw takes the vertex further out, by a normal multiple of the leak.
 _LEAK_MEAN = 0.7
 _LEAK_SPREAD = 0.8
+# A link can also be too sure of its purest rows. The leak into a set with nearly the whole class
+# measures the overlap more robustly, and this share of it is about the bias that overlap causes.
+_WIDE_MASS = 0.95
+_WIDE_SHARE = 0.13
 
 
 class Spread(Protocol):
@@ -59,7 +63,9 @@ class VertexSpread:
             mass = masses[index].clip(1e-9, 1)
             error = np.sqrt((1 - mass) / (mass * size[index]))
             best = np.argmin(error + _LEAK_PRICE * (masses.sum(axis=0) / mass - 1))
-            held[index], leak[:, index] = mass[best], masses[:, best]
+            wide = np.argmax(mass >= min(_WIDE_MASS, mass[-1]))
+            held[index] = mass[best]
+            leak[:, index] = masses[:, best] + _WIDE_SHARE * mass[best] * masses[:, wide]
         np.fill_diagonal(leak, 0)
         possible = known != 0
         leaked = possible * (mixing @ leak)
