@@ -20,12 +20,13 @@ def test_intervals_cover_the_mixing_and_what_follows_from_it():
         assert np.mean(high - low) < 0.15
 
 
-def test_for_separate_classes_the_interval_is_the_binomial_one():
+def test_for_separate_classes_the_interval_is_near_the_binomial_one():
     model = planted_model([[1, 0], [0.3, 0.7]], (100, 2000), 10, mixing=[[1, 0], [nan, nan]])
     low, high = decontaminate(model, **QUICK).mixing_interval
     assert_array_equal([low[0], high[0]], [[1, 0], [1, 0]])
-    # The 100 pure rows add to it, since they cannot show that the set holds their whole class.
-    assert 1 <= (high - low)[1, 0] / (2 * 1.96 * np.sqrt(0.21 / 2000)) < 1.3
+    # The allowance for fitting adds a fifth. The 100 pure rows add a little more, since they cannot
+    # show that the set holds their whole class.
+    assert 1 <= (high - low)[1, 0] / (1.2 * 2 * 1.96 * np.sqrt(0.21 / 2000)) < 1.3
 
 
 def test_rates_that_are_truly_zero_are_covered():

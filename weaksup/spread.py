@@ -21,7 +21,9 @@ _LEAK_SPREAD = 0.8
 # A link can also be too sure of its purest rows. The leak into a set with nearly the whole class
 # measures the overlap more robustly, and this share of it is about the bias that overlap causes.
 _WIDE_MASS = 0.95
-_WIDE_SHARE = 0.13
+_WIDE_SHARE = 0.09
+# The sets and the estimate are fitted to the rows that they count, which adds this much error.
+_LINK_NOISE = 1.2
 
 
 class Spread(Protocol):
@@ -77,7 +79,7 @@ class VertexSpread:
         # One more row in each cell keeps the error of an empty one above zero.
         possible = np.column_stack([self.possible, np.ones(len(cells))])
         noise = np.sqrt((cells + possible / sizes).clip(0) / sizes)
-        noise = noise * rng.standard_normal((n_draws, *cells.shape))
+        noise = _LINK_NOISE * noise * rng.standard_normal((n_draws, *cells.shape))
         masses = (cells + noise - cells * noise.sum(axis=2, keepdims=True))[..., :-1]
         further = rng.normal(_LEAK_MEAN, _LEAK_SPREAD, (n_draws, 1, self.masses.shape[1]))
         masses -= further * self.leaked

@@ -172,3 +172,10 @@ def test_a_frequency_table_is_refused():
     model = ContaminationModel(X=value[:, None], sample=label, sample_weight=np.arange(10, 34))
     with pytest.raises(ValueError, match="frequency table"):
         _ = Scoring(model).scores
+
+
+@pytest.mark.parametrize(("batch", "n_units"), [(X[:200], 600), (X[200:400], 400)])
+def test_repeats_are_parted_only_if_the_batch_has_them_too(batch, n_units):
+    samples = [X[:100].repeat(2, axis=0), X[100:200].repeat(2, axis=0), batch]
+    model = ContaminationModel.from_samples(samples, mixing=[[1, 0], [0, 1], [np.nan, np.nan]])
+    assert len(np.unique(Scoring(model).units)) == n_units

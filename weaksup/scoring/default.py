@@ -1,5 +1,7 @@
 """The default scorer: extra trees and kernel ridge, neither of which needs folds."""
 
+from typing import Literal
+
 import numpy as np
 from scipy.optimize import nnls
 
@@ -12,33 +14,26 @@ from weaksup.scoring.kernel_ridge import KernelRidge
 from weaksup.scoring.linear import LinearRidge
 from weaksup.typing import Features, Floats, Indices
 
+Labels = Literal["contaminated", "cleaned", "clean"]
+Member = Forest | KernelRidge | LinearRidge
+
 # The blend goes this far from equal weights towards the best ones. Errors that the members do not
 # share average out, which matters more at the ends of the scores than the squared loss can see.
 _TRUST_IN_BLEND = 0.6
 
 
 class DefaultScorer:
-    """A blend of members with different strengths: steps, smooth surfaces and, for text, planes.
+    """A blend of members with different strengths: steps, smooth surfaces and, for text, planes."""
 
-    Contaminated labels need leaves large enough to average the noise. Labels that are `clean`, or
-    have been cleaned, repay a finer fit.
-    """
-
-    def __init__(self, seed: int, jobs: Jobs, *, clean: bool = False) -> None:
+    def __init__(self, seed: int, jobs: Jobs, labels: Labels) -> None:
         self.seed = seed
         self.jobs = jobs
-        self.clean = clean
+        self.labels = labels
 
     def fit_score(self, X: Features, targets: Floats, weight: Floats, units: Indices) -> Floats:
-        self.encoder_ = FeatureEncoder().fit(
-            X if weight.all() else take_rows(X, weight.nonzero()[0])
-        )
-        self.members_: list[Forest | KernelRidge | LinearRidge] = [
-            Forest(1 if self.clean else 4, self.jobs),
-            KernelRidge(800 if self.clean else 500),
-        ]
-        if is_sparse(X):
-            self.members_.append(LinearRidge())
+        counted = np.flatnonzero(weight)
+        self.encoder_ = FeatureEncoder().fit(X if weight.all() else take_rows(X, counted))
+        self.members_ = self._choose_members(len(counted), is_sparse(X))
         features, rng = self.encoder_.transform(X), np.random.default_rng(self.seed)
         scores = [each.fit_score(features, targets, weight, units, rng) for each in self.members_]
         root, mean = np.sqrt(weight)[:, None], np.average(targets, axis=0, weights=weight)
@@ -52,4 +47,18 @@ class DefaultScorer:
         return np.tensordot(self.blend_, [each.predict(features) for each in self.members_], axes=1)
 
     def for_soft_targets(self) -> "DefaultScorer":
-        return DefaultScorer(self.seed + 1, self.jobs, clean=True)
+        return DefaultScorer(self.seed + 1, self.jobs, "cleaned")
+
+    def _choose_members(self, n_rows: int, is_sparse: bool) -> list[Member]:
+        members: list[Member]
+        if self.labels == "contaminated":
+            # Leaves must be large enough to average the noise, and a finer kernel gains nothing.
+            members = [Forest(self.jobs, leaf_size=4), KernelRidge(500)]
+        elif self.labels == "cleaned" or is_sparse:
+            members = [Forest(self.jobs, leaf_size=1), KernelRidge(800)]
+        else:
+            # Clean labels are fitted only once, and class shares err as much as the scorer does,
+            # so this fit takes the time of two. On text it would be spent on the weaker members.
+            forest = Forest(self.jobs, leaf_size=1, n_trees=300, bag_share=0.8)
+            members = [forest, KernelRidge(int(np.clip(0.4 * n_rows, 800, 1600)))]
+        return [*members, LinearRidge()] if is_sparse else members

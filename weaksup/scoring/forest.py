@@ -11,17 +11,21 @@ from weaksup.containers import is_sparse
 from weaksup.parallel import Jobs
 from weaksup.typing import Floats, Indices
 
-_N_TREES = 100
-# The share of distinct rows in a bootstrap sample.
-_BAG_SHARE = 0.63
 # Past this size a tree's cost grows much faster than the forest's accuracy.
 _MAX_BAG = 30_000
 
 
 class Forest:
-    """Averages targets over leaves of at least `leaf_size` rows."""
+    """Averages targets over leaves of at least `leaf_size` rows.
 
-    def __init__(self, leaf_size: int, jobs: Jobs) -> None:
+    Each tree sees `bag_share` of the units: by default, as many as a bootstrap sample holds.
+    """
+
+    def __init__(
+        self, jobs: Jobs, *, leaf_size: int, n_trees: int = 100, bag_share: float = 0.63
+    ) -> None:
+        self.n_trees = n_trees
+        self.bag_share = bag_share
         self.leaf_size = leaf_size
         self.jobs = jobs
 
@@ -34,7 +38,7 @@ class Forest:
         total, votes = np.zeros_like(targets), np.zeros(len(targets))
         self.trees_ = []
         for tree, held_out, scores in self.jobs.map(
-            grow, rng.spawn(_N_TREES), "trees", threads=True
+            grow, rng.spawn(self.n_trees), "trees", threads=True
         ):
             self.trees_.append(tree)
             total[held_out] += scores
@@ -50,7 +54,7 @@ class Forest:
     ) -> tuple[Any, Any, Floats]:
         bag_draw, label_draw = rng.random((2, units.max() + 1))
         chance = np.where(weight > 0, bag_draw[units], np.inf)
-        in_bag = chance <= max(min(_BAG_SHARE, _MAX_BAG / len(units)), chance.min())
+        in_bag = chance <= max(min(self.bag_share, _MAX_BAG / len(units)), chance.min())
         # Each tree draws hard labels from soft targets, since a regression tree with one output
         # for each class costs several times as much.
         labels = (label_draw[units[in_bag], None] >= cumulative[in_bag, :-1]).sum(axis=1)

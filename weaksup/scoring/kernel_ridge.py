@@ -40,9 +40,11 @@ class KernelRidge:
         among = distances[landmarks]
         typical = np.median(among[among > 0]) if among.any() else 1.0
 
-        folds = None
-        if len(np.unique(units[rows])) < len(rows):
-            folds = deal_folds(units[rows], targets[rows].argmax(axis=1), _GROUP_FOLDS)
+        # A row that is a unit by itself is left out exactly, and only the rest need folds.
+        folds, shared = np.full(len(rows), -1), np.bincount(units[rows])[units[rows]] > 1
+        if shared.any():
+            dense = np.unique(units[rows[shared]], return_inverse=True)[1]
+            folds[shared] = deal_folds(dense, targets[rows[shared]].argmax(axis=1), _GROUP_FOLDS)
         least = np.inf
         scores = np.empty_like(targets)
         for width in _WIDTHS:
@@ -66,7 +68,7 @@ class KernelRidge:
 
 
 def _fit(
-    kernel: Floats, landmarks: Indices, targets: Floats, weight: Floats, folds: Indices | None
+    kernel: Floats, landmarks: Indices, targets: Floats, weight: Floats, folds: Indices
 ) -> tuple[float, Floats, Floats, Floats]:
     """Return the held-out loss and predictions, coefficients and intercept at the best penalty."""
     share = (weight / weight.sum()).astype(np.float32)
@@ -81,14 +83,12 @@ def _fit(
     ridge = np.maximum(strength, 0)[:, None] + _PENALTIES
     moments = features.T @ centred
 
-    if folds is None:
-        leverage = np.minimum(features**2 @ (1 / ridge) + share[:, None], 1 - 1e-4)
-        residuals = [
-            (centred - features @ (moments / ridge[:, [k]])) / (1 - leverage[:, [k]])
-            for k in range(len(_PENALTIES))
-        ]
-    else:
-        residuals = list(_fold_residuals(features, centred, ridge, folds))
+    leverage = np.minimum(features**2 @ (1 / ridge) + share[:, None], 1 - 1e-4)
+    fitted = np.array([features @ (moments / diagonal[:, None]) for diagonal in ridge.T])
+    residuals = (centred - fitted) / (1 - leverage.T[:, :, None])
+    for fold in np.unique(folds[folds >= 0]):
+        test = folds == fold
+        residuals[:, test] = _left_out(features[test], centred[test], moments, ridge)
     losses = [float(np.vdot(residual, residual)) for residual in residuals]
     best = int(np.argmin(losses))
     coefficients = whiten @ (rotation @ (moments / ridge[:, [best]]))
@@ -96,14 +96,15 @@ def _fit(
     return losses[best], held_out, coefficients, mean_target - mean_kernel @ coefficients
 
 
-def _fold_residuals(features: Floats, centred: Floats, ridge: Floats, folds: Indices) -> Floats:
-    """Refit without each fold, by taking its rows out of the normal equations."""
-    residuals = np.empty((ridge.shape[1], *centred.shape), dtype=np.float32)
-    for fold in np.unique(folds):
-        test = folds == fold
-        moments = features[~test].T @ centred[~test]
-        gram = features[test].T.astype(float) @ features[test]
-        for k, diagonal in enumerate(ridge.T):
-            coefficients = np.linalg.solve(np.diag(diagonal) - gram, moments)
-            residuals[k, test] = centred[test] - features[test] @ coefficients
-    return residuals
+def _left_out(features: Floats, centred: Floats, moments: Floats, ridge: Floats) -> Floats:
+    """Return some rows' residuals at each penalty, with them taken out of the normal equations."""
+    features = features.astype(float)
+    if len(features) < len(moments):  # the same by Woodbury's identity, in the smaller dimension
+        scaled = [features / diagonal for diagonal in ridge.T]
+        rest = np.eye(len(features))
+        return np.array(
+            [np.linalg.solve(rest - s @ features.T, centred - s @ moments) for s in scaled]
+        )
+    gram, moments = features.T @ features, moments - features.T @ centred
+    solved = [np.linalg.solve(np.diag(diagonal) - gram, moments) for diagonal in ridge.T]
+    return np.asarray(centred - features @ np.array(solved))

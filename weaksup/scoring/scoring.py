@@ -17,7 +17,7 @@ from weaksup.scoring.base import Scorer
 from weaksup.scoring.cross_fitted import CrossFittedScorer, Splits
 from weaksup.scoring.default import DefaultScorer
 from weaksup.scoring.stored import StoredScorer
-from weaksup.scoring.units import deal_folds, find_records, find_units
+from weaksup.scoring.units import deal_folds, find_records, find_units, part_natural_repeats
 from weaksup.typing import Floats, Indices, Mask, Seed
 
 _N_FOLDS = 5
@@ -70,7 +70,9 @@ class Scoring:
         if self.is_precomputed:
             self.scorer = StoredScorer(model.sample_names, is_pure if self.by_class else None)
         elif scorer is None:
-            self.scorer = DefaultScorer(self.seed, jobs, clean=self.by_class)
+            self.scorer = DefaultScorer(
+                self.seed, jobs, "clean" if self.by_class else "contaminated"
+            )
             if cv is not None:
                 self._folds = self._fold_of_each_row(self._split(cv))
         elif hasattr(scorer, "predict_proba") or hasattr(scorer, "decision_function"):
@@ -87,7 +89,10 @@ class Scoring:
         """A number for each row, shared by the copies of one record."""
         if self.is_precomputed:  # equal scores are no sign of equal rows
             return np.arange(len(self.model.sample))
-        return find_records(self.model.X, self.model.sample, self.model.sample_weight)
+        model = self.model
+        records = find_records(model.X, model.sample, model.sample_weight)
+        in_batch = (self.weight == 0) & (model.sample_weight > 0)
+        return part_natural_repeats(records, model.sample, self.weight > 0, in_batch)
 
     @cached_property
     def units(self) -> Indices:

@@ -31,6 +31,19 @@ def find_records(X: Features, sample: Indices, weight: Floats) -> Indices:
     return np.unique(keys, return_inverse=True)[1]
 
 
+def part_natural_repeats(
+    records: Indices, sample: Indices, learnt: Mask, in_batch: Mask
+) -> Indices:
+    """Number every row apart, if a batch repeats the learnt rows about as often as they do.
+
+    Held-out scores must then gain from repeats as the batch's will, to be compared with them.
+    """
+    twins = np.bincount(records, learnt)[records] - learnt > 0
+    if not twins[in_batch].any() or twins[in_batch].mean() < twins[learnt].mean() / 2:
+        return records
+    return np.argsort(np.lexsort((sample, records)))
+
+
 def find_units(records: Indices, groups: NDArray[Any] | None, rng: np.random.Generator) -> Indices:
     """Number the rows 0, 1, ... at random, with one number for a group and any copies from it."""
     units = records
