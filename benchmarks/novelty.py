@@ -6,6 +6,7 @@ p-values from the other half, and use Benjamini and Hochberg's rule. The level i
 """
 
 import argparse
+import warnings
 
 import numpy as np
 from scipy.stats import false_discovery_control
@@ -13,6 +14,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor
 
+from weaksup import IdentificationWarning
 from weaksup.datasets import make_contaminated
 from weaksup.reductions import NoveltyDetector
 from weaksup.typing import Floats, Mask
@@ -40,6 +42,7 @@ def main() -> None:
     parser.add_argument("--linear", action="store_true", help="score with a linear discriminant")
     parser.add_argument("--first-share", type=float, nargs="+", default=[0.5, 0.9])
     arguments = parser.parse_args()
+    warnings.simplefilter("ignore", IdentificationWarning)
     scorer = LinearDiscriminantAnalysis() if arguments.linear else None
     y = np.repeat([0, 1, -1], [N_CLASS, N_CLASS, N_BATCH])
     print("first  novel   FDR ± error   false alarms   power: weaksup  forest     LOF")
