@@ -13,7 +13,7 @@ LAYERS = """
 typing options hookspecs parallel toml
 containers discrete mixing selection link named_scorers
 labels
-structure vertices
+structure vertices annotators anchors
 model datasets criteria
 scoring
 samples
@@ -21,6 +21,7 @@ likelihood level_sets evidence risks quantifier
 spread
 diagnostics upper_bound null_share
 uncertainty summary
+demixing
 backends
 estimation
 registry
