@@ -6,23 +6,20 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator
 
-from weaksup.backends import Backend
 from weaksup.config import describe
 from weaksup.registry import resolve_backend
 from weaksup.toml import write_toml
 
 
 class Configurable(BaseEstimator):
-    """An estimator with a `backend`, which can write its config.
+    """An estimator that can write its config, and may have a `backend`.
 
     `Reduction` is one. Subclass this directly for a reduction that is not a classifier.
     """
 
-    backend: str | Backend
-
     def set_params(self, **params: Any) -> Self:
         """Set parameters. `backend__...` works also where the backend is given by name."""
-        backend = params.get("backend", self.backend)
+        backend = params.get("backend", getattr(self, "backend", None))
         if isinstance(backend, str) and any(key.startswith("backend__") for key in params):
             params["backend"] = resolve_backend(backend)
         super().set_params(**params)  # type: ignore[no-untyped-call]
