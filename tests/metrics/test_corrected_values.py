@@ -215,3 +215,24 @@ def test_a_wrong_argument_is_explained(y, keywords, error, message):
 def test_scores_that_give_no_curve_are_refused(y, score, message):
     with pytest.raises(ValueError, match=message):
         metrics.roc_curve(y, score, flip_rates=BINARY, labels=[0, 1])
+
+
+@pytest.mark.parametrize(
+    ("y", "y_pred", "message"),
+    [
+        ([0, 1], [0.2, 0.7], "not scores or probabilities"),
+        ([0, 1], np.eye(2), r"y_pred must be one class.*\(2, 2\)"),
+        ([0, 1], None, "y_pred must be one class"),
+        ([0, 1], [0, np.nan], "y_pred is missing in row 1"),
+        ([], [], "at least one row"),
+    ],
+)
+def test_predictions_that_are_not_classes_are_explained(y, y_pred, message):
+    with pytest.raises(ValueError, match=message):
+        metrics.accuracy_score(y, y_pred, flip_rates=BINARY)
+
+
+def test_a_models_output_may_be_a_column():
+    y, y_pred, score = model_output([0.6, 0.4])
+    for metric, output in ((metrics.f1_score, y_pred), (metrics.roc_auc_score, score)):
+        assert metric(y, output[:, None], flip_rates=BINARY) == metric(y, output, flip_rates=BINARY)

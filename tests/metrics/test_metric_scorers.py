@@ -90,3 +90,12 @@ def test_a_fold_may_lack_a_label():
 def test_a_scorer_must_give_one_number(metric, average):
     with pytest.raises(ValueError, match="one number"):
         metrics.make_scorer(metric, average=average, flip_rates=BINARY)
+
+
+def test_one_class_of_several_is_ranked_by_its_probability():
+    X, y, _ = noisy_gaussians(np.eye(3), 300, separation=2)
+    model = LinearDiscriminantAnalysis().fit(X, y)
+    scoring = metrics.make_scorer("roc_auc", pos_label=1, flip_rates=np.eye(3))
+    assert scoring(model, X, y) == pytest.approx(
+        roc_auc_score(y == 1, model.predict_proba(X)[:, 1])
+    )

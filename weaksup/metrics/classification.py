@@ -5,12 +5,14 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from weaksup.containers import as_rows, count_rows
 from weaksup.metrics.contamination import Keywords
 from weaksup.metrics.correction import nearest_nonnegative
-from weaksup.metrics.evaluation import Tally, evaluate
+from weaksup.metrics.evaluation import Tally, evaluate, in_range
 from weaksup.metrics.formulas import ratio
+from weaksup.metrics.informed import informed_accuracy
 from weaksup.options import check_choice
-from weaksup.typing import Floats
+from weaksup.typing import Features, Floats
 
 _AXES = {"true": 1, "pred": 0, "all": None}
 
@@ -79,10 +81,20 @@ def accuracy_score(
     y: ArrayLike,
     y_pred: ArrayLike,
     *,
+    X: Features = None,
     sample_weight: ArrayLike | None = None,
     **contamination: Unpack[Keywords],
 ) -> float:
-    """Estimate the share of right predictions. The parameters are those of `confusion_matrix`.
+    """Estimate the share of right predictions.
+
+    Parameters
+    ----------
+    y, y_pred, sample_weight, **contamination
+        As for `confusion_matrix`.
+    X : array-like, sparse matrix, data frame or list, of n_rows rows, optional
+        The test rows' features, for the fitted classifier that is given as `decontamination`. Its
+        probabilities tell much of which labels are wrong, which makes the estimate closer, for any
+        model's `y_pred`. They must suit these rows. X is not used if there is an unlabeled sample.
 
     Examples
     --------
@@ -90,7 +102,25 @@ def accuracy_score(
     >>> round(accuracy_score(y, y_pred, flip_rates=[[0.9, 0.1], [0.4, 0.6]]), 2)
     0.9
     """
-    return float(evaluate("accuracy", y, y_pred, sample_weight, contamination).value())
+    evaluation = evaluate("accuracy", y, y_pred, sample_weight, contamination)
+    if X is None:
+        return float(evaluation.value())
+    reference: Any = contamination.get("decontamination")
+    if not hasattr(reference, "predict_proba"):
+        raise ValueError(
+            "X needs a fitted classifier as decontamination, such as a LabelNoiseClassifier, which "
+            "also takes known flip rates. Otherwise leave X out."
+        )
+    tally, found = evaluation.tally, evaluation.tally.contamination
+    if (n_rows := count_rows(as_rows(X))) != len(tally.sample):
+        raise ValueError(f"X and y must have the same rows, got {n_rows} and {len(tally.sample)}.")
+    # Labels that are taken as clean leave nothing to infer.
+    if found.is_mixing or np.isin(found.matrix, (0, 1)).all():
+        return float(evaluation.value())
+    proba, weight = reference.predict_proba(X), tally.weight * tally.rows_per_weight
+    return float(
+        in_range(informed_accuracy(proba, found.matrix, tally.sample, tally.column, weight))
+    )
 
 
 def balanced_accuracy_score(

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from weaksup.containers import as_array
@@ -17,7 +18,7 @@ from weaksup.options import suggest
 from weaksup.structure import check_known
 from weaksup.typing import Floats, Indices
 
-_SOURCES = ("flip_rates", "mixing", "decontamination")
+SOURCES = ("flip_rates", "mixing", "decontamination")
 
 
 class Keywords(TypedDict, total=False):
@@ -91,7 +92,7 @@ def check_keywords(keywords: Keywords) -> Keywords:
     """Check that the contamination is given once, and replace a reduction by what it found."""
     for name in keywords.keys() - Keywords.__annotations__:
         raise TypeError(f"Unknown keyword {name!r}. {suggest(name, Keywords.__annotations__)}")
-    given = [name for name in _SOURCES if keywords.get(name) is not None]
+    given = [name for name in SOURCES if keywords.get(name) is not None]
     if len(given) != 1:
         raise ValueError(
             "Give the contamination as exactly one of flip_rates=, mixing= and decontamination=, "
@@ -101,6 +102,7 @@ def check_keywords(keywords: Keywords) -> Keywords:
     if source is None or isinstance(source, Decontamination):
         return keywords
     if isinstance(source, BaseEstimator):
+        source = source[-1] if isinstance(source, Pipeline) else source
         check_is_fitted(source)
     found = getattr(source, "decontamination_", None)
     if not isinstance(found, Decontamination):
@@ -118,6 +120,8 @@ def read_contamination(
 ) -> tuple[Contamination, Indices]:
     """Return the contamination and each row's sample. Predictions may name classes that y lacks."""
     keywords = check_keywords(keywords)
+    if y is None or not len(as_array(y)):
+        raise ValueError("y must hold the weak label of at least one row.")
     found, marker = keywords.get("decontamination"), keywords.get("unlabeled")
     if isinstance(found, Decontamination):
         contamination = _estimated(found, keywords)

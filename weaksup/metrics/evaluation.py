@@ -6,9 +6,8 @@ from typing import Any, Self
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import column_or_1d
 
-from weaksup.containers import as_array
+from weaksup.containers import as_array, is_missing
 from weaksup.labels import quote
 from weaksup.metrics import formulas
 from weaksup.metrics.contamination import (
@@ -42,6 +41,10 @@ class Tally:
 
     contamination: Contamination
     table: Floats
+    #: Each row's place in the table, and its weight.
+    sample: Indices
+    column: Indices
+    weight: Floats
     #: The effective number of rows that a unit of weight stands for.
     rows_per_weight: float
     #: The classes, or the distinct scores in descending order.
@@ -53,7 +56,7 @@ class Tally:
     def of_predictions(
         cls, y: ArrayLike, y_pred: ArrayLike, sample_weight: ArrayLike | None, keywords: Keywords
     ) -> Self:
-        predicted = column_or_1d(as_array(y_pred)).tolist()
+        predicted = _check_predictions(y_pred)
         contamination, sample = read_contamination(y, dict.fromkeys(predicted), keywords)
         column = find_positions(predicted, contamination.classes, "y_pred")
         return cls._count(contamination, sample, column, contamination.classes, sample_weight)
@@ -70,10 +73,13 @@ class Tally:
         default_is_last: bool = False,
     ) -> Self:
         scores = np.asarray(y_score, dtype=float)
+        if scores.shape[1:] == (1,):
+            scores = scores[:, 0]
         if scores.ndim != 1 or not np.isfinite(scores).all():
+            got = "NaN or infinity" if scores.ndim == 1 else f"shape {scores.shape}"
             raise ValueError(
                 "y_score must be one finite number for each row, such as the positive class's "
-                f"column of predict_proba, got shape {scores.shape}."
+                f"column of predict_proba, got {got}."
             )
         contamination, sample = read_contamination(y, (), keywords)
         positive = contamination.positive(pos_label, default_is_last=default_is_last)
@@ -97,9 +103,9 @@ class Tally:
         outputs: NDArray[Any],
         sample_weight: ArrayLike | None,
     ) -> Self:
-        if len(column) != len(sample) or not len(sample):
+        if len(column) != len(sample):
             raise ValueError(
-                f"y and the model's output must have the same rows, and at least one, got "
+                f"y and the model's output must have the same rows, got "
                 f"{len(sample)} and {len(column)}."
             )
         weight = check_weights(sample_weight, len(sample))
@@ -109,6 +115,9 @@ class Tally:
         return cls(
             contamination=contamination,
             table=table,
+            sample=sample,
+            column=column,
+            weight=weight,
             rows_per_weight=effective_weights(weight).sum() / weight.sum(),
             outputs=outputs,
         )
@@ -146,7 +155,21 @@ class Evaluation:
         return in_range(value if self.formula is formulas.risks else np.nan_to_num(value))
 
 
-def in_range(value: Floats) -> Any:
+def _check_predictions(y_pred: ArrayLike) -> list[Any]:
+    values = np.empty(()) if y_pred is None else as_array(y_pred)
+    if values.shape[1:] == (1,):
+        values = values[:, 0]
+    if values.ndim == 1 and (missing := is_missing(values)).any():
+        raise ValueError(f"y_pred is missing in row {missing.argmax()}. Leave such rows out.")
+    if values.ndim != 1 or (values.dtype.kind == "f" and (values != values.round()).any()):
+        raise ValueError(
+            "y_pred must be one class for each row, as from predict, and not scores or "
+            f"probabilities. Got {values.dtype} values of shape {values.shape}."
+        )
+    return list(values.tolist())
+
+
+def in_range(value: Floats | float) -> Any:
     return np.clip(value, 0, 1) if np.ndim(value) else float(np.clip(value, 0, 1))
 
 

@@ -41,7 +41,7 @@ class CorrectedScorer:
         elif trained_on:
             positive = contamination.positive(pos_label, default_is_last=self.metric == "roc_auc")
             pos_label = contamination.classes.tolist()[positive]
-            output = _scores_for(pos_label, estimator, X)
+            output = scores_for(pos_label, estimator, X)
         else:
             raise ValueError(f"{self.metric} needs a fitted classifier that has classes_.")
         found = evaluate(self.metric, y, output, sample_weight, keywords, self.average, pos_label)
@@ -91,11 +91,15 @@ def make_scorer(
     )
 
 
-def _scores_for(label: Any, estimator: Any, X: Features) -> Floats:
-    has_margins = hasattr(estimator, "decision_function")
-    scores = estimator.decision_function(X) if has_margins else estimator.predict_proba(X)
+def scores_for(label: Any, estimator: Any, X: Features) -> Floats:
+    """Return a classifier's scores for one class against the rest."""
+    classes = np.asarray(estimator.classes_).tolist()
+    # Margins do not round to ties. But of several, one alone ignores how likely the rest are.
+    by_margin = hasattr(estimator, "decision_function") and (
+        len(classes) <= 2 or not hasattr(estimator, "predict_proba")
+    )
+    scores = np.asarray(estimator.decision_function(X) if by_margin else estimator.predict_proba(X))
     if scores.ndim == 1:
         scores = np.column_stack([-scores, scores])
-    classes = np.asarray(estimator.classes_).tolist()
     # A class that training never saw is equally unlikely everywhere.
     return np.asarray(scores[:, classes.index(label)] if label in classes else 0 * scores[:, 0])
