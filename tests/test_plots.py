@@ -100,6 +100,33 @@ def test_small_cells_give_the_interval_as_bands():
     assert strings(display.ax_.texts[3:6]) == [".22", ".20", ".18"]
 
 
+def tall(kind, **options):
+    matrix = cyclic(16, 0.2)[np.arange(300) % 16]
+    matrix = matrix if kind == "mixing" else matrix.T
+    names = {"classes": range(16), "sample_names": [f"set {k}" for k in range(300)]}
+    return MixingDisplay(matrix, (matrix, matrix), kind=kind, **names, **options).plot()
+
+
+@pytest.mark.parametrize("kind", ["mixing", "flip_rates"])
+def test_of_hundreds_of_samples_the_largest_are_drawn(kind):
+    display = tall(kind, sample_sizes=np.arange(300))
+    axis = display.ax_.yaxis if kind == "mixing" else display.ax_.xaxis
+    assert strings(axis.get_ticklabels()) == [f"set {k}" for k in range(275, 300)]
+    assert "25 largest of 300" in display.ax_.get_title()
+    drawn = display.im_.get_array()
+    first = drawn[0] if kind == "mixing" else drawn[:: len(drawn) // 16, 0]
+    assert_allclose(first, cyclic(16, 0.2)[275 % 16])
+
+
+def test_crowded_ticks_are_thinned_and_stay_legible():
+    ax = tall("mixing").ax_
+    assert strings(ax.get_yticklabels()) == [f"set {k}" for k in ax.get_yticks()]
+    assert len(ax.get_xticks()) == 16
+    shares = SharesDisplay(np.full(100, 0.01)).plot(pyplot.subplots()[1]).ax_
+    for label in [*ax.get_xticklabels(), *ax.get_yticklabels(), *shares.get_yticklabels()]:
+        assert label.get_fontsize() >= 6
+
+
 def test_an_unidentified_matrix_says_so():
     X, y, _ = noisy_gaussians(np.eye(2), separation=1.0)
     with pytest.warns(IdentificationWarning):
@@ -212,6 +239,13 @@ def test_a_reduction_corrects_its_own_roc(reduction, mixing, labels, pos_label, 
     assert auc(*display.corrected) > 0.95 > naive
 
 
+def test_a_classifiers_second_class_is_positive_by_default():
+    X, y, _ = noisy_gaussians(BINARY, 300)
+    y = np.array(["ham", "spam"])[y]
+    model = RidgeClassifier().fit(X, y)
+    assert CorrectedROCDisplay.from_estimator(model, X, y, flip_rates=BINARY).pos_label == "spam"
+
+
 def test_what_cannot_be_drawn_is_refused_before_a_figure_opens():
     X, y, _ = noisy_gaussians(BINARY, 300)
     fitted = LabelNoiseClassifier(flip_rates=BINARY, **QUICK).fit(X, y)
@@ -225,6 +259,10 @@ def test_what_cannot_be_drawn_is_refused_before_a_figure_opens():
         SharesDisplay.from_estimator(fitted)
     with pytest.raises(ValueError, match="2 shares, but 1"):
         SharesDisplay([0.5, 0.5], display_labels=["a"]).plot()
+    with pytest.raises(ValueError, match="within its own interval"):
+        SharesDisplay([0.5], ([0.6], [0.7])).plot()
+    with pytest.raises(ValueError, match="each of 300 samples"):
+        tall("mixing", sample_sizes=[1, 2])
     with pytest.raises(ValueError, match="exactly one of flip_rates="):
         CorrectedROCDisplay.from_estimator(RidgeClassifier().fit(X, y), X, y)
     assert not pyplot.get_fignums()

@@ -7,7 +7,7 @@ from sklearn.dummy import DummyClassifier
 
 from weaksup import IdentificationWarning, decontaminate, estimate_proportion
 from weaksup.datasets import make_contaminated
-from weaksup.summary import display_names, with_interval
+from weaksup.summary import display_names, matrix_table, with_interval
 
 
 class Unfittable(DummyClassifier):
@@ -94,3 +94,30 @@ def test_names_keep_to_one_line_and_stay_distinct():
     assert display_names(["a" * 20 + "z" * 20]) == ["a" * 12 + "..." + "z" * 12]
     alike = [f"{'a' * 20}{k}{'z' * 20}" for k in range(2)]
     assert display_names(alike) == alike
+
+
+def test_sets_and_pairs_are_written_by_their_members():
+    names = [frozenset(np.array(["b", "a"])), (np.str_("ann"), np.int64(1))]
+    assert display_names(names) == ["{a, b}", "(ann, 1)"]
+
+
+def test_rounding_error_gives_no_negative_zero():
+    assert with_interval(-1e-17, -1e-17, 0.1) == "0.000 (0.000, 0.100)"
+
+
+def test_a_large_identity_is_one_line():
+    axes = ("sample", range(6)), ("class", range(6))
+    table = matrix_table("Mixing", np.eye(6), (np.eye(6), np.eye(6)), *axes)
+    assert table.text() == "Mixing: every entry off the diagonal is 0"
+    assert ElementTree.fromstring(f"<div>{table.html()}</div>").find("table/tr") is None
+
+
+def test_hundreds_of_samples_are_abridged_to_the_chief_classes_of_the_largest():
+    matrix = cyclic(16, 0.25)[np.arange(300) % 16]
+    matrix[299] = np.eye(16)[3]
+    axes = ("sample", [f"set {k}" for k in range(300)]), ("class", range(16))
+    table = matrix_table("Mixing", matrix, (matrix, matrix), *axes, sizes=np.arange(300.0))
+    assert "largest 12 of 300" in table.caption
+    assert len(table.rows) == 13
+    assert table.rows[1] == ["set 288", "0", "0.750", "1", "0.250"]
+    assert table.rows[-1] == ["set 299", "3", "1.000", "", ""]

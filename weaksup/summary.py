@@ -1,6 +1,6 @@
 """Results laid out for people, as text for a terminal and as HTML for a notebook."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from html import escape
 from math import isclose
 from textwrap import fill
@@ -8,8 +8,9 @@ from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import ArrayLike
 
-from weaksup.typing import Floats
+from weaksup.typing import Floats, Indices
 
 _LINE_WIDTH = 88
 # Longer names crowd out the numbers, in a table as on an axis.
@@ -24,7 +25,7 @@ FLIP_RATES_TITLE = "Flip rates, P(sample | class)"
 
 @attrs.frozen
 class Table:
-    """Cells of text under a caption. The first row is the heading."""
+    """Cells of text under a caption. The first row, if there are any, is the heading."""
 
     caption: str
     rows: list[list[str]]
@@ -35,8 +36,7 @@ class Table:
         return "\n".join([fill(self.caption, _LINE_WIDTH), *(f"  {line}" for line in lines)])
 
     def html(self) -> str:
-        heading, *body = self.rows
-        rows = [_elements("th", heading), *(_elements("td", row) for row in body)]
+        rows = (_elements("td" if k else "th", row) for k, row in enumerate(self.rows))
         cells = "".join(f"<tr>{row}</tr>" for row in rows)
         return f"{_elements('p', [self.caption])}<table>{cells}</table>"
 
@@ -64,7 +64,7 @@ class Summary:
 
 def display_names(names: Iterable[Any]) -> list[str]:
     """Write the names of classes or samples on one line each, shortened if they stay distinct."""
-    written = ("unlabeled" if name is None else str(name) for name in names)
+    written = map(_write, names)
     full = ["".join(c if c.isprintable() else repr(c)[1:-1] for c in name) for name in written]
     kept = (_LONGEST_NAME - 3) // 2
     short = [
@@ -84,8 +84,13 @@ def is_certain(low: float, high: float) -> bool:
 
 def with_interval(estimate: float, low: float, high: float) -> str:
     """Write an estimate and its interval, or a value alone if it is certain."""
-    ends = "" if is_certain(low, high) else f" ({low:.3f}, {high:.3f})"
-    return f"{estimate:.3f}{ends}"
+    ends = "" if is_certain(low, high) else f" ({low:z.3f}, {high:z.3f})"
+    return f"{estimate:z.3f}{ends}"
+
+
+def largest(sizes: ArrayLike, count: int) -> Indices:
+    """Return the positions of the greatest sizes, in their own order. The first of equals wins."""
+    return np.sort(np.argsort(-np.asarray(sizes, float), kind="stable")[:count])
 
 
 def matrix_table(
@@ -93,10 +98,12 @@ def matrix_table(
     matrix: Floats,
     interval: tuple[Floats, Floats],
     *axes: tuple[str, Iterable[Any]],
+    sizes: Floats | None = None,
 ) -> Table:
     """Tabulate a matrix, given what its rows are and their names, then the same for its columns.
 
     A large one is abridged to its greatest entries off the diagonal, which are the contamination.
+    If it has no diagonal, the rows with the greatest `sizes` each give their two greatest entries.
     """
     (row_kind, rows), (column_kind, columns) = ((k, display_names(v)) for k, v in axes)
 
@@ -106,16 +113,40 @@ def matrix_table(
     if len(rows) <= _MOST_ROWS and len(columns) <= _MOST_COLUMNS:
         body = [[name, *(cell(i, j) for j in range(len(columns)))] for i, name in enumerate(rows)]
         return Table(caption, [[f"{row_kind} \\ {column_kind}", *columns], *body])
-    off_diagonal = np.array(rows)[:, None] != np.array(columns)
-    entries = np.argwhere(off_diagonal & (interval[1] > 0))
-    greatest = entries[np.argsort(-matrix[*entries.T], kind="stable")[:_MOST_ROWS]]
+
+    # An unlabeled sample and a class that only it holds are all that a diagonal may leave out.
+    if len({*rows} ^ {*columns}) <= 2:
+        entries = np.argwhere((np.array(rows)[:, None] != np.array(columns)) & (interval[1] > 0))
+        if not len(entries):
+            return Table(f"{caption}: every entry off the diagonal is 0", [])
+        greatest = entries[np.argsort(-matrix[*entries.T], kind="stable")[:_MOST_ROWS]]
+        body = [[rows[i], columns[j], cell(i, j)] for i, j in greatest]
+        return Table(
+            f"{caption}: the {len(body)} greatest entries off the diagonal",
+            [[row_kind, column_kind, "estimate"], *body],
+        )
+
+    def named(row: int, column: int) -> list[str]:
+        return [columns[column], cell(row, column)] if interval[1][row, column] > 0 else ["", ""]
+
+    body = []
+    for i in largest(np.ones(len(rows)) if sizes is None else sizes, _MOST_ROWS):
+        first, second = np.argsort(-matrix[i], kind="stable")[:2]
+        body.append([rows[i], *named(i, first), *named(i, second)])
+    which = f"the {'first' if sizes is None else 'largest'} {len(body)} of {len(rows):,} rows"
     return Table(
-        f"{caption}: the {len(greatest)} greatest entries off the diagonal",
-        [
-            [row_kind, column_kind, "estimate"],
-            *([rows[i], columns[j], cell(i, j)] for i, j in greatest),
-        ],
+        f"{caption}: the two greatest entries in {which if len(body) < len(rows) else 'each row'}",
+        [[row_kind, column_kind, "greatest", column_kind, "next"], *body],
     )
+
+
+def _write(name: Any) -> str:
+    """Write a name, which for a sample may be a set of candidates or an annotator with a label."""
+    if isinstance(name, Set):
+        return "{" + ", ".join(sorted(map(_write, name))) + "}"
+    if isinstance(name, tuple):
+        return f"({', '.join(map(_write, name))})"
+    return "unlabeled" if name is None else str(name)
 
 
 def _elements(tag: str, texts: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """What the displays share: their axes, literal text, and the way into a fitted estimator."""
 
+from math import ceil
 from typing import TYPE_CHECKING, Any
 
 from sklearn.pipeline import Pipeline
@@ -12,6 +13,10 @@ if TYPE_CHECKING:
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 # About the width of a character in a tick label, in inches.
 _CHARACTER = 0.08
+#: Font sizes in points: below the first, text cannot be read.
+LEAST_FONT, FONT = 6.0, 10.0
+# The part of its row or column that a tick label may fill.
+_FILL = 0.8
 
 
 class Display:
@@ -40,6 +45,16 @@ def inches(labels: list[str]) -> float:
 def points(ax: "Axes") -> tuple[float, float]:
     """Return the width and the height of the axes, in the unit of font sizes."""
     return 72 * ax.bbox.width / ax.figure.dpi, 72 * ax.bbox.height / ax.figure.dpi
+
+
+def legible_ticks(labels: list[str], room: float) -> tuple[range, list[str], dict[str, Any]]:
+    """Return the ticks, labels and text style for an axis with `room` points for each label.
+
+    Where even the least font is too large, only every so many are labelled.
+    """
+    step = ceil(LEAST_FONT / (_FILL * room))
+    style = {"fontsize": min(FONT, _FILL * room * step), **LITERAL}
+    return range(0, len(labels), step), labels[::step], style
 
 
 def titled(title: str, identified: bool) -> str:

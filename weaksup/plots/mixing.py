@@ -8,8 +8,17 @@ from numpy.typing import ArrayLike
 
 from weaksup.decontamination import Decontamination
 from weaksup.options import check_choice
-from weaksup.plots.base import LITERAL, Display, fitted_step, inches, points, titled
-from weaksup.summary import FLIP_RATES_TITLE, MIXING_TITLE, display_names, is_certain
+from weaksup.plots.base import (
+    FONT,
+    LEAST_FONT,
+    Display,
+    fitted_step,
+    inches,
+    legible_ticks,
+    points,
+    titled,
+)
+from weaksup.summary import FLIP_RATES_TITLE, MIXING_TITLE, display_names, is_certain, largest
 from weaksup.typing import Floats
 
 if TYPE_CHECKING:
@@ -19,8 +28,8 @@ _KINDS = {
     "mixing": (MIXING_TITLE, "Sample", "True class"),
     "flip_rates": (FLIP_RATES_TITLE, "True class", "Sample (given label)"),
 }
-# Font sizes in points: below the first, numbers cannot be read.
-_LEAST_FONT, _FONT = 6.0, 10.0
+# A new figure has room for the numbers of this many.
+_MOST_SAMPLES = 25
 # The room that a cell needs, in font sizes: across for "0.12–0.34" and ".12", and down for a line.
 _INTERVAL_ROOM, _NUMBER_ROOM, _LINE_ROOM = 6.4, 2.5, 1.15
 # The colour map is too dark for black text above this value.
@@ -42,6 +51,8 @@ class MixingDisplay(Display):
     matrix : array-like of shape (n_samples, n_classes), or the transpose for flip rates
     interval : (low, high), each like `matrix`
     classes, sample_names : array-like
+    sample_sizes : array-like of shape (n_samples,), optional
+        If given, only the largest samples are drawn: 25, or one more than there are classes.
     kind : {"mixing", "flip_rates"}
     identified : bool
         If not, the title says so.
@@ -58,6 +69,7 @@ class MixingDisplay(Display):
         *,
         classes: Iterable[Any],
         sample_names: Iterable[Any],
+        sample_sizes: ArrayLike | None = None,
         kind: str = "mixing",
         identified: bool = True,
     ) -> None:
@@ -65,6 +77,7 @@ class MixingDisplay(Display):
         self.interval = interval
         self.classes = classes
         self.sample_names = sample_names
+        self.sample_sizes = sample_sizes
         self.kind = kind
         self.identified = identified
 
@@ -79,6 +92,7 @@ class MixingDisplay(Display):
             getattr(result, f"{kind}_interval"),
             classes=result.classes,
             sample_names=result.sample_names,
+            sample_sizes=result.uncertainty.sizes,
             kind=kind,
             identified=result.diagnostics.identified,
         ).plot(ax)
@@ -94,36 +108,53 @@ class MixingDisplay(Display):
     def plot(self, ax: "Axes | None" = None) -> Self:
         """Draw on the axes, or on a new figure that is sized for the matrix."""
         check_choice(self.kind, "kind", _KINDS)
-        rows, columns = display_names(self.sample_names), display_names(self.classes)
-        if self.kind == "flip_rates":
-            rows, columns = columns, rows
-        matrix, low, high = (np.asarray(each, float) for each in (self.matrix, *self.interval))
-        if {matrix.shape, low.shape, high.shape} != {(len(rows), len(columns))}:
-            raise ValueError(
-                f"The matrix and its interval must have the shape {len(rows), len(columns)} of "
-                f"their names, got {matrix.shape}, {low.shape} and {high.shape}."
-            )
-        side = float(np.clip(0.7 * max(matrix.shape), 3, 10.5))
-        ax = self._open(ax, (side + 1.4 + inches(rows), side + 0.9 + 0.7 * inches(columns)))
+        (matrix, low, high), rows, columns, note = self._abridged()
+        across, down = np.clip(0.7 * np.array([len(columns), len(rows)]), 3, 10.5)
+        ax = self._open(ax, (across + 1.4 + inches(rows), down + 0.9 + 0.7 * inches(columns)))
         title, y_label, x_label = _KINDS[self.kind]
-        ax.set(title=titled(title, self.identified), xlabel=x_label, ylabel=y_label)
+        ax.set(title=titled(title + note, self.identified), xlabel=x_label, ylabel=y_label)
 
         width, height = np.divide(points(ax), matrix.shape[::-1])
-        style = {"fontsize": min(_FONT, 0.8 * height, 0.8 * width), **LITERAL}
-        ax.set_yticks(range(len(rows)), rows, **style)
+        ticks, labels, style = legible_ticks(rows, height)
+        ax.set_yticks(ticks, labels, **style)
+        ticks, labels, style = legible_ticks(columns, width)
         if 72 * inches(columns) > width:
             style |= {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-        ax.set_xticks(range(len(columns)), columns, **style)
+        ax.set_xticks(ticks, labels, **style)
 
-        font = min(_FONT, width / _INTERVAL_ROOM, height / (3 * _LINE_ROOM))
-        if font >= _LEAST_FONT:
+        font = min(FONT, width / _INTERVAL_ROOM, height / (3 * _LINE_ROOM))
+        if font >= LEAST_FONT:
             self._paint(ax, matrix[:, None])
             _write_intervals(ax, matrix, low, high, font)
         else:
             bands = np.stack([high, matrix, low], axis=1)
             self._paint(ax, bands)
-            _write_bands(ax, bands, min(_FONT, width / _NUMBER_ROOM, height / (3 * _LINE_ROOM)))
+            _write_bands(ax, bands, min(FONT, width / _NUMBER_ROOM, height / (3 * _LINE_ROOM)))
         return self
+
+    def _abridged(self) -> tuple[Floats, list[str], list[str], str]:
+        """Return the matrix stacked with its ends, its names, and a note of what is left out."""
+        samples, classes = display_names(self.sample_names), display_names(self.classes)
+        by_class = self.kind == "flip_rates"
+        shape = (len(classes), len(samples)) if by_class else (len(samples), len(classes))
+        matrix, low, high = (np.asarray(each, float) for each in (self.matrix, *self.interval))
+        if {matrix.shape, low.shape, high.shape} != {shape}:
+            raise ValueError(
+                f"The matrix and its interval must have the shape {shape} of their names, got "
+                f"{matrix.shape}, {low.shape} and {high.shape}."
+            )
+        stack, note = np.array([matrix, low, high]), ""
+        # A sample for each class and an unlabeled one are always drawn whole.
+        most = max(_MOST_SAMPLES, len(classes) + 1)
+        if self.sample_sizes is not None and len(samples) > most:
+            if np.shape(self.sample_sizes) != (len(samples),):
+                raise ValueError(
+                    f"sample_sizes must have a size for each of {len(samples)} samples."
+                )
+            kept = largest(self.sample_sizes, most)
+            note = f"\nThe {most} largest of {len(samples):,} samples"
+            stack, samples = stack.take(kept, axis=1 + by_class), [samples[k] for k in kept]
+        return (stack, classes, samples, note) if by_class else (stack, samples, classes, note)
 
     def _paint(self, ax: "Axes", bands: Floats) -> None:
         """Colour each cell from top to bottom, by values of shape (n_rows, n_bands, n_columns)."""
@@ -139,15 +170,17 @@ class MixingDisplay(Display):
             extent=(-0.5, n_columns - 0.5, n_rows - 0.5, -0.5),
         )
         ax.grid(False)
-        ax.hlines(np.arange(n_rows - 1) + 0.5, -0.5, n_columns - 0.5, color="white")
-        ax.vlines(np.arange(n_columns - 1) + 0.5, -0.5, n_rows - 0.5, color="white")
+        # Lines of full width would paint over small cells.
+        across, down = np.minimum(1.5, 0.1 * np.divide(points(ax), (n_columns, n_rows)))
+        ax.hlines(np.arange(n_rows - 1) + 0.5, -0.5, n_columns - 0.5, color="white", lw=down)
+        ax.vlines(np.arange(n_columns - 1) + 0.5, -0.5, n_rows - 0.5, color="white", lw=across)
         if n_bands > 1:
             label = "Each cell, from the top: upper end, estimate, lower end"
             ticks = [0, 0.01, 0.05, 0.1, 0.25, 0.5, 1]
             bar = ax.figure.colorbar(
                 self.im_, ax=ax, ticks=ticks, fraction=0.03, pad=0.02, aspect=40
             )
-            bar.set_label(label, fontsize=min(_FONT, 1.7 * points(ax)[1] / len(label)))
+            bar.set_label(label, fontsize=min(FONT, 1.7 * points(ax)[1] / len(label)))
 
 
 def _write_intervals(ax: "Axes", matrix: Floats, low: Floats, high: Floats, font: float) -> None:
@@ -159,7 +192,7 @@ def _write_intervals(ax: "Axes", matrix: Floats, low: Floats, high: Floats, font
 
 
 def _write_bands(ax: "Axes", bands: Floats, font: float) -> None:
-    if font < _LEAST_FONT:
+    if font < LEAST_FONT:
         return
     for row, column in np.argwhere(bands[:, 1] >= _NOTABLE):
         high, _, low = bands[row, :, column]

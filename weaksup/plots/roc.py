@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import metrics as naive_metrics
 
 from weaksup.labels import quote
 from weaksup.metrics import roc_curve
-from weaksup.metrics.contamination import Keywords, read_contamination
+from weaksup.metrics.contamination import SOURCES, Keywords, read_contamination
+from weaksup.metrics.scorer import scores_for
 from weaksup.plots.base import LITERAL, Display, fitted_step
 from weaksup.summary import display_names
 from weaksup.typing import Features
@@ -85,19 +85,15 @@ class CorrectedROCDisplay(Display):
         If no contamination is given, the classifier must be a reduction, whose own is used.
         """
         step = fitted_step(estimator, "classes_")
-        classes, sources = step.classes_, ("flip_rates", "mixing", "decontamination")
-        if hasattr(step, "decontamination_") and all(contamination.get(k) is None for k in sources):
+        classes = step.classes_
+        if hasattr(step, "decontamination_") and all(contamination.get(k) is None for k in SOURCES):
             contamination["decontamination"] = step
-        pos_label, _ = _positives(y, pos_label, contamination)
+        pos_label, _ = _positives(y, pos_label, contamination, default_is_last=True)
         if pos_label not in classes.tolist():
             raise ValueError(f"The classifier knows {quote(classes)}, but not {pos_label!r}.")
-        respond = getattr(estimator, "predict_proba", None) or estimator.decision_function
-        scores = np.asarray(respond(X))
-        if scores.ndim == 1:
-            scores = np.column_stack([-scores, scores])
         return cls.from_predictions(
             y,
-            scores[:, classes.tolist().index(pos_label)],
+            scores_for(pos_label, estimator, X),
             pos_label=pos_label,
             sample_weight=sample_weight,
             name=name,
@@ -127,10 +123,13 @@ class CorrectedROCDisplay(Display):
         return self
 
 
-def _positives(y: ArrayLike, pos_label: Any, keywords: Keywords) -> tuple[Any, ArrayLike]:
+def _positives(
+    y: ArrayLike, pos_label: Any, keywords: Keywords, *, default_is_last: bool = False
+) -> tuple[Any, ArrayLike]:
     """Return the positive class, and the rows that their labels alone would put in it."""
     contamination, sample = read_contamination(y, (), keywords)
-    pos_label = contamination.classes.tolist()[contamination.positive(pos_label)]
+    positive = contamination.positive(pos_label, default_is_last=default_is_last)
+    pos_label = contamination.classes.tolist()[positive]
     names = contamination.sample_names.tolist()
     # A class that no label names can only be among the unlabeled rows.
     own = names.index(pos_label) if pos_label in names else contamination.unlabeled

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from weaksup.plots.base import LITERAL, Display, fitted_step, inches, points, titled
+from weaksup.plots.base import LITERAL, Display, fitted_step, inches, legible_ticks, points, titled
 from weaksup.proportion import Proportion
 from weaksup.summary import display_names, with_interval
 from weaksup.typing import Features
@@ -101,15 +101,19 @@ class SharesDisplay(Display):
         names = display_names(rows if self.display_labels is None else self.display_labels)
         if len(names) != len(shares):
             raise ValueError(f"There are {len(shares)} shares, but {len(names)} display_labels.")
+        if not len(shares) or low.shape != shares.shape or ((low > shares) | (high < shares)).any():
+            raise ValueError("There must be at least one share, each within its own interval.")
         ax = self._open(ax, (5.5 + inches(names), 1.4 + 0.27 * len(shares)))
         self.bars_ = ax.barh(rows, shares, 0.7, color="C0", alpha=0.5)
         if self.interval is not None:
             errors = [shares - low, high - shares]
             ax.errorbar(shares, rows, xerr=errors, fmt="none", color="black", capsize=3)
-        style = {"fontsize": min(10, 0.8 * points(ax)[1] / len(shares)), **LITERAL}
-        ax.set_yticks(rows, names, **style)
+        ticks, labels, style = legible_ticks(names, points(ax)[1] / len(shares))
+        ax.set_yticks(ticks, labels, **style)
         numbers = ax.secondary_yaxis("right")
-        numbers.set_yticks(rows, list(map(with_interval, shares, low, high)), **style)
+        numbers.set_yticks(
+            ticks, [with_interval(shares[k], low[k], high[k]) for k in ticks], **style
+        )
         numbers.tick_params(length=0)
         ax.set_title(titled(self.title, self.identified), **LITERAL)
         ax.set(xlabel="Share", xlim=(0, min(ax.get_xlim()[1], 1)), ylim=(len(shares) - 0.4, -0.6))
