@@ -9,7 +9,10 @@ FOLDER holds cleanly labelled .npz files with keys X and y.
 
 import argparse
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +20,10 @@ import numpy as np
 from sklearn import metrics as clean
 from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import GridSearchCV, KFold, ParameterGrid
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 from tasks import flipped, read_folder
 
@@ -54,22 +60,33 @@ def show(name: str, values: Any) -> None:
 
 def accuracy(folder: Path, seed: int) -> None:
     """Print the accuracy found from noisy test labels, less the accuracy on the clean ones."""
-    print(f"{'':24}{'estimated':>11}{'known':>11}{'naive':>11}")
-    errors = []
-    for name, X, y_true, train, test, flip_seed in splits(folder, seed):
+    print(f"{'':24}{'with X':>11}{'estimated':>11}{'known':>11}{'naive':>11}")
+    errors = defaultdict(list)
+    draws = chain.from_iterable(splits(folder, 3 * seed + draw) for draw in range(3))
+    for name, X, y_true, train, test, flip_seed in draws:
         y = flipped(y_true, flip_seed)
-        model = LabelNoiseClassifier(criterion="accuracy", random_state=0).fit(X[train], y[train])
-        y_pred = model.predict(X[test])
+        noise = LabelNoiseClassifier(criterion="accuracy", random_state=0).fit(X[train], y[train])
         flip_rates = clean.confusion_matrix(y_true[train], y[train], normalize="true")
-        found = [
-            metrics.accuracy_score(y[test], y_pred, decontamination=model),
-            metrics.accuracy_score(y[test], y_pred, flip_rates=flip_rates, labels=model.classes_),
-            np.mean(y_pred == y[test]),
-        ]
-        errors.append(np.subtract(found, np.mean(y_pred == y_true[test])))
-        show(name, errors[-1])
-    show("mean", np.mean(errors, axis=0))
-    show("mean absolute", np.abs(errors).mean(axis=0))
+        models = {
+            "own": noise,
+            "linear": RidgeClassifier().fit(X[train], y[train]),
+            "neighbour": KNeighborsClassifier(1).fit(X[train], y[train]),
+            "clean": ExtraTreesClassifier(40, random_state=0).fit(X[train], y_true[train]),
+        }
+        for kind, model in models.items():
+            y_pred = model.predict(X[test])
+            score = partial(metrics.accuracy_score, y[test], y_pred)
+            found = [
+                score(decontamination=noise, X=X[test]),
+                score(decontamination=noise),
+                score(flip_rates=flip_rates, labels=noise.classes_),
+                np.mean(y_pred == y[test]),
+            ]
+            errors[kind].append(np.subtract(found, np.mean(y_pred == y_true[test])))
+        show(f"own, {name}", errors["own"][-1])
+    for kind, values in errors.items():
+        show(f"{kind}, mean", np.mean(values, axis=0))
+        show(f"{kind}, mean absolute", np.abs(values).mean(axis=0))
 
 
 def search(folder: Path, seed: int) -> None:

@@ -58,7 +58,7 @@ def legible_ticks(labels: list[str], room: float) -> tuple[range, list[str], dic
 
 
 def titled(title: str, identified: bool) -> str:
-    return title if identified else f"{title}\nNot identified: see the diagnostics"
+    return title if identified else f"{title}\nNot identified: print the result for the reason"
 
 
 def fitted_step(estimator: Any, attribute: str) -> Any:
