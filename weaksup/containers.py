@@ -11,6 +11,8 @@ from scipy import sparse
 
 from weaksup.typing import Features, Floats, Indices, Mask
 
+__all__ = ["as_array", "as_rows", "count_rows", "match_columns", "take_columns", "take_rows"]
+
 
 def is_sparse(X: Features) -> bool:
     return bool(sparse.issparse(X))
@@ -35,6 +37,12 @@ def take_rows(X: Features, rows: Indices) -> Features:
     if hasattr(X, "iloc"):
         return X.iloc[rows]
     return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]
+
+
+def take_columns(X: Features, columns: Indices) -> Features:
+    if hasattr(X, "iloc"):
+        return X.iloc[:, columns]
+    return (X if hasattr(X, "shape") else as_array(X))[:, columns]
 
 
 def stack_rows(parts: Sequence[Features]) -> Features:

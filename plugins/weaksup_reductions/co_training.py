@@ -1,0 +1,359 @@
+"""Co-training: a classifier of one view makes labels that are merely noisy for the other."""
+
+import warnings
+from typing import Any, Self
+
+import attrs
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from weaksup import (
+    Backend,
+    ContaminationModel,
+    Decontamination,
+    IdentificationWarning,
+    Interval,
+    MinmaxClassifier,
+    Reduction,
+    Samples,
+)
+from weaksup.containers import as_rows, count_rows, match_columns, take_columns
+from weaksup.criteria import CriterionLike
+from weaksup.decontamination import decontaminate_scored
+from weaksup.scoring import Scorer, Scoring
+from weaksup.typing import Features, Floats, Indices, Seed
+from weaksup_reductions.batch import batch_model
+from weaksup_reductions.views import look_dependent, read_views
+from weaksup_reductions.weak_labels import ask_rule, learn_votes, read_given
+
+# The test of dependence needs two fits of the second view, and a poor start is slow to take off.
+_LEAST_ROUNDS = 4
+# From 55% right, the views take about six rounds to agree. Dependent ones may drift for ever.
+_MOST_ROUNDS = 10
+# Refitting alone moves the views' agreement by about this much.
+_LEAST_GAIN = 0.005
+# Each class's present name counts as this many labels, so that one odd label cannot swap them.
+_NAME_PRIOR = 1.0
+# A row is left out of a class that it is less likely to be in, which saves memory.
+_LEAST_POSTERIOR = 1e-4
+_SCORING = ("scorer", "cv", "n_jobs", "random_state", "verbose")
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class _Round:
+    """What one view learnt from the other's labels."""
+
+    columns: Indices
+    scorer: Scorer
+    found: Decontamination
+    #: Out of sample, so that they are a function of this view alone.
+    scores: Floats
+    n_units: int
+
+    def ratios(self, X: Features | None = None) -> Floats:
+        """Return the classes' likelihood ratios for new rows, or else for the training rows."""
+        scores = self.scores if X is None else self.scorer.predict(take_columns(X, self.columns))
+        return self.found.link(scores) / np.maximum(self.found.class_shares, 1e-12)
+
+
+class CoTrainingClassifier(Reduction):
+    """Learn from a few labels or a rule, given two views that are independent within each class.
+
+    A weak classifier of the first view labels every row. To the second view its errors are plain
+    label noise, which is removed. The views then label for each other until they agree no better,
+    and predictions multiply their likelihood ratios.
+
+    Parameters
+    ----------
+    views : pair, optional
+        The columns of each view: a list of names, or a list, slice or mask of positions. They may
+        not overlap, and other columns are ignored. The default is the two halves of the columns.
+    rule : callable or fitted classifier, optional
+        The weak classifier. It gets the first view's columns, and returns a label for each row, or
+        `unlabeled` or a missing value to abstain. By default it is learnt from the labels in y.
+    unlabeled : default=-1
+        What marks an unlabeled row in y, as a missing value does too.
+    criterion, backend, scorer, cv, confidence_level, n_jobs, random_state, verbose
+        As for `weaksup.MinmaxClassifier`. The scorer gets one view's columns at a time.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    mixing_ : ndarray of shape (n_classes, n_classes)
+        P(true class | weak label), where a given label takes the place of the weak one.
+    posterior_ : ndarray of shape (n_rows, n_classes)
+        Each training row's class: its label if it has one, and otherwise by both views.
+    risks_ : ndarray of shape (n_classes,)
+        The error of `predict` on each class, by the posteriors. Dependent views make it too low.
+    decontamination_ : Decontamination
+        Of the second view, split by the weak labels.
+    n_rounds_ : int
+        How many times a view was fitted. If every row has a label it is 0, and one ordinary
+        classifier is fitted to both views.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> y_true = np.arange(600) % 2
+    >>> X = rng.normal(2.0 * y_true[:, None], size=(600, 6))
+    >>> y = np.where(np.arange(600) < 4, y_true, -1)
+    >>> classifier = CoTrainingClassifier(views=[[0, 1, 2], [3, 4, 5]], random_state=0).fit(X, y)
+    >>> classifier.score(X, y_true) > 0.98
+    True
+    """
+
+    def __init__(
+        self,
+        *,
+        views: Any = None,
+        rule: Any = None,
+        unlabeled: Any = -1,
+        criterion: CriterionLike = "minmax",
+        backend: str | Backend = "class_probability",
+        scorer: Any = None,
+        cv: Any = None,
+        confidence_level: float = 0.95,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            criterion=criterion,
+            backend=backend,
+            scorer=scorer,
+            cv=cv,
+            confidence_level=confidence_level,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            verbose=verbose,
+        )
+        self.views = views
+        self.rule = rule
+        self.unlabeled = unlabeled
+
+    def reduce(self, X: Features, y: Any) -> ContaminationModel:
+        """Return the first round's problem: the second view, split by the weak labels."""
+        return self._start(as_rows(X), y, None)[0]
+
+    def fit(
+        self,
+        X: Features,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Learn the classes. With a `rule`, y may be None. The rest is as for any `Reduction`."""
+        X = as_rows(X)
+        model, given = self._start(X, y, sample_weight)
+        model = model.with_rows(sample_weight=None, groups=groups)
+        if (given >= 0).all():
+            self._fit_labelled(model)
+            self._used = None if self.views is None else np.concatenate(read_views(self.views, X))
+        else:
+            self._fit_views(X, model, given, sample_weight)
+        validate_data(self, X, skip_check_array=True)
+        self._columns = list(X.columns) if hasattr(X, "columns") else None
+        self.classes_, self.risks_ = model.classes, self._decider.risks_
+        return self
+
+    def predict(self, X: Features) -> NDArray[Any]:
+        """Return the class that the criterion prefers for each row, by both views."""
+        evidence = self._evidence(X)
+        return self._decider.predict(evidence)
+
+    def predict_proba(self, X: Features) -> Floats:
+        """Return the probability of each class by both views, at the training rows' shares."""
+        return self._training_proba(X)
+
+    def score(self, X: Features, y: Any, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy on the rows that y labels. Those labels are taken as right."""
+        predicted = self.predict(X)
+        labels, given = read_given(y, self.unlabeled, len(predicted))
+        if not len(labels):
+            raise ValueError("score needs labelled rows, but y has none. See risks_ instead.")
+        rows = given >= 0
+        weight = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        return float(accuracy_score(labels[given[rows]], predicted[rows], sample_weight=weight))
+
+    @property
+    def mixing_interval_(self) -> Interval:
+        """(low, high) for each entry of `mixing_`, at `confidence_level`."""
+        order = np.argsort(self.decontamination_.classes)
+        return Interval(*(end[:, order] for end in self.decontamination_.mixing_interval))
+
+    def _start(
+        self, X: Features, y: Any, weight: ArrayLike | None
+    ) -> tuple[ContaminationModel, Indices]:
+        """Return the first problem, and each row's given class or -1."""
+        if y is None and self.rule is not None:
+            y = np.full(count_rows(X), np.nan)
+        classes, given = read_given(y, self.unlabeled, count_rows(X))
+        known: dict[str, Any] = {"classes": classes, "sample_names": classes}
+        if (given >= 0).all():
+            if self.views is not None:
+                X = take_columns(X, np.concatenate(read_views(self.views, X)))
+            known |= {"mixing": np.eye(len(classes)), "sample_weight": weight}
+            return ContaminationModel(X=X, sample=given, **known), given
+        if isinstance(self.scorer, str):
+            raise ValueError(
+                f"Co-training fits its scorer to labels of its own making, so scorer must be None "
+                f"or a classifier, got {self.scorer!r}."
+            )
+        first, second = (take_columns(X, view) for view in read_views(self.views, X))
+        if self.rule is not None:
+            classes, given, votes = ask_rule(self.rule, first, classes, given, self.unlabeled)
+        elif len(classes) < 2:
+            raise ValueError(
+                f"y labels {len(classes)} class(es). Label a row of each class, or pass a rule."
+            )
+        else:
+            few = batch_model(first, classes, np.where(given < 0, len(classes), given), classes)
+            few = few.with_rows(sample_weight=weight, groups=None)
+            votes = learn_votes(few, self.scorer, random_state=self.random_state)
+        sample = np.where(given < 0, votes, given)
+        model = _noisy(second, sample.clip(0), classes, weight, None)
+        return model.with_rows(
+            sample_weight=model.sample_weight * (sample >= 0), groups=None
+        ), given
+
+    def _options(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
+
+    def _fit_labelled(self, model: ContaminationModel) -> None:
+        shared = self._options(*_SCORING, "criterion", "backend", "confidence_level")
+        self._decider = MinmaxClassifier(**shared).fit(model)
+        self._rounds: list[_Round] = []
+        self.decontamination_, self.n_rounds_ = self._decider.decontamination_, 0
+        self.mixing_, self.posterior_ = self._decider.mixing_, self._decider.posterior_
+
+    def _fit_views(
+        self, X: Features, model: ContaminationModel, given: Indices, weight: ArrayLike | None
+    ) -> None:
+        weight = np.ones(len(given)) if weight is None else np.asarray(weight, dtype=float)
+        one_hot = np.eye(len(model.classes) + 1, len(model.classes))  # -1 picks the row of zeros
+        with warnings.catch_warnings():
+            # The core's doubts are of labels that the user never gave, and the next round mends.
+            warnings.simplefilter("ignore", IdentificationWarning)
+            rounds = self._take_turns(X, model, given, weight)
+            proba = _combine(rounds[-2:], None)
+            agreement = one_hot[given].T @ (proba * (weight > 0)[:, None])
+            order = _match(agreement + _NAME_PRIOR * one_hot[:-1])
+            proba = proba[:, order]
+            posterior = np.where(given[:, None] < 0, proba, one_hot[given])
+            self._decider = self._decide(proba, posterior, weight, model.classes)
+        self._rounds, self._order, self.n_rounds_ = rounds[-2:], order, len(rounds)
+        self.posterior_ = posterior
+        # The core names the classes by the greatest diagonal, which a poor start can get wrong.
+        found = rounds[0].found
+        order = _match(posterior.T @ (found.posterior * model.sample_weight[:, None]))
+        self.decontamination_ = attrs.evolve(found, classes=model.classes[np.argsort(order)])
+        self.mixing_ = found.mixing[:, order]
+        self._warn_of_doubts(rounds, one_hot[model.sample], given, weight)
+
+    def _take_turns(
+        self, X: Features, model: ContaminationModel, given: Indices, weight: Floats
+    ) -> list[_Round]:
+        """Fit the views in turn, each to the other's labels, while they come to agree better."""
+        views, rounds, agreements = read_views(self.views, X), [], []
+        for turn in range(_MOST_ROUNDS):
+            scoring = Scoring(model, **self._options(*_SCORING))
+            samples = Samples.from_scoring(scoring)
+            found = decontaminate_scored(scoring, samples, self.backend, self.confidence_level)
+            rounds.append(
+                _Round(
+                    columns=views[1 - turn % 2],
+                    found=found,
+                    scorer=scoring.scorer,
+                    scores=scoring.scores,
+                    n_units=int(scoring.units.max()) + 1,
+                )
+            )
+            # Not the posteriors: they have seen the other view's label, and would hand it back.
+            sample = np.where(given < 0, rounds[-1].ratios().argmax(axis=1), given)
+            agreements.append(np.average(sample == model.sample, weights=weight))
+            if len(rounds) >= _LEAST_ROUNDS and agreements[-1] < agreements[-3] + _LEAST_GAIN:
+                break
+            if not np.bincount(sample, weight, len(model.classes)).all():
+                sample = model.sample  # this view lost a class, which the other may still find
+            view = take_columns(X, views[turn % 2])
+            model = _noisy(view, sample, model.classes, weight, model.groups)
+        return rounds
+
+    def _decide(
+        self, proba: Floats, posterior: Floats, weight: Floats, classes: NDArray[Any]
+    ) -> MinmaxClassifier:
+        """Fit the criterion to the probabilities, with each row in each class by its posterior."""
+        rows, sample = np.nonzero(posterior >= np.minimum(_LEAST_POSTERIOR, posterior.max(axis=0)))
+        model = ContaminationModel(
+            X=proba[rows],
+            sample=sample,
+            sample_weight=weight[rows] * posterior[rows, sample],
+            mixing=np.eye(len(classes)),
+            classes=classes,
+        )
+        return MinmaxClassifier(
+            criterion=self.criterion, scorer="precomputed", random_state=self.random_state
+        ).fit(model)
+
+    def _warn_of_doubts(
+        self, rounds: list[_Round], weak: Floats, given: Indices, weight: Floats
+    ) -> None:
+        start, end = (rounds[k].found.diagnostics.distinguishable for k in (0, -1))
+        rows = (given < 0) & (weight > 0)
+        first = weak[rows], rounds[1::2][-1].scores[rows]
+        second = rounds[0].scores[rows], rounds[::2][-1].scores[rows]
+        n_rows = rows.mean() * rounds[-1].n_units
+        # Views that agree in the end have made up for a poor start, if labels name the classes.
+        if not end or not (start or (given >= 0).any()):
+            doubt = (
+                "As far as the second view can tell, the weak classifier is no better than chance, "
+                "so the classes are not identified. Give more labels or a better rule, and check "
+                "that each view says something about the class."
+            )
+        elif rows.any() and look_dependent(first, second, n_rows, 1 - self.confidence_level):
+            doubt = (
+                "The views seem to share more than the class, so they may agree on wrong labels, "
+                "and risks_ is too low. Check the predictions on labelled rows, or choose views "
+                "that are measured separately."
+            )
+        else:
+            return
+        warnings.warn(doubt, IdentificationWarning, stacklevel=4)
+
+    def _evidence(self, X: Features) -> Features:
+        """Return what the decider reads: the views' joint probabilities, or else their columns."""
+        check_is_fitted(self)
+        X = as_rows(X) if self._columns is None else match_columns(as_rows(X), self._columns)
+        if len(getattr(X, "shape", ())) == 1 and hasattr(self, "n_features_in_"):
+            raise ValueError("X has one dimension. Reshape your data into rows and columns.")
+        validate_data(self, X, reset=False, skip_check_array=True)
+        if self._rounds:
+            return _combine(self._rounds, X)[:, self._order]
+        return X if self._used is None else take_columns(X, self._used)
+
+    def _training_proba(self, X: Features) -> Floats:
+        evidence = self._evidence(X)
+        return np.asarray(evidence if self._rounds else self._decider.predict_proba(evidence))
+
+
+def _noisy(
+    X: Features, sample: Indices, classes: NDArray[Any], weight: Any, groups: Any
+) -> ContaminationModel:
+    """State that the labels of a view are noisy, at unknown rates."""
+    names: dict[str, Any] = {"classes": classes, "sample_names": classes}
+    return ContaminationModel(X=X, sample=sample, sample_weight=weight, groups=groups, **names)
+
+
+def _combine(rounds: list[_Round], X: Features | None) -> Floats:
+    """Return P(class | both views). Independent views multiply their likelihood ratios."""
+    joint = rounds[0].ratios(X) * rounds[1].ratios(X) * rounds[1].found.class_shares.clip(1e-12)
+    return np.asarray(joint / joint.sum(axis=1, keepdims=True))
+
+
+def _match(agreement: Floats) -> Indices:
+    """Return the column that goes with each row, for the greatest total."""
+    return linear_sum_assignment(agreement, maximize=True)[1]
