@@ -40,6 +40,16 @@ def find_vertices(estimate_nu: NuCall, is_pure: Mask) -> Floats:
     return vertices
 
 
+def blends_towards(guesses: Floats, centre: Floats) -> Floats:
+    """Go from the blend `centre` towards each guess at a vertex, until a coefficient reaches 0.
+
+    For good guesses these are the classes under a common background noise, which is recoverable.
+    """
+    directions = guesses - guesses.sum(axis=1, keepdims=True) * centre
+    steepest = np.maximum((-directions / centre).max(axis=1, keepdims=True), 1e-9)
+    return normalize(np.maximum(centre + directions / steepest, 0))
+
+
 def _farthest(estimate_nu: NuCall, basis: Floats, index: int, lifts: tuple[float, ...]) -> Floats:
     """Return the distribution with the greatest coefficient on `basis[index]`."""
     components = np.delete(basis, index, axis=0)

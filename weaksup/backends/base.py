@@ -8,11 +8,12 @@ from scipy.optimize import nnls
 from sklearn.base import BaseEstimator
 
 from weaksup.backends.evidence_curve import EvidenceCurve, level_set_curve
+from weaksup.demixing import start_from_corners
 from weaksup.mixing import normalize
 from weaksup.samples import Samples
 from weaksup.structure import guess_mixing
 from weaksup.typing import Floats
-from weaksup.vertices import find_vertices
+from weaksup.vertices import blends_towards, find_vertices
 
 
 class Backend(BaseEstimator, ABC):
@@ -51,6 +52,8 @@ class Backend(BaseEstimator, ABC):
         -------
         mixing : ndarray of shape (n_samples, n_classes)
         """
+        if (start := start_from_corners(samples, known)) is not None:
+            return _demix(self, samples, start)
         n_samples, n_classes = known.shape
         is_pure = (known == 1).any(axis=1)
         # One sample for each class is enough to find the vertices, and the purest do it best.
@@ -83,6 +86,17 @@ class Backend(BaseEstimator, ABC):
             That of the curve's band.
         """
         return level_set_curve(samples, nu, confidence_level)
+
+
+def _demix(backend: Backend, samples: Samples, start: Floats) -> Floats:
+    """Estimate Π from κ̂ calls on blends of all the samples, each leaning towards one class."""
+    means = samples.mean(samples.scores @ np.linalg.pinv(start, rtol=1e-6))
+    basis = blends_towards(np.linalg.pinv(means, rtol=1e-6), normalize(samples.sizes))
+    vertices = find_vertices(
+        lambda blends: checked_nu(backend, samples.blend(blends @ basis)),
+        np.zeros(len(basis), dtype=bool),
+    )
+    return normalize(np.array([nnls((vertices @ basis @ means).T, mean)[0] for mean in means]))
 
 
 def checked_nu(backend: Backend, samples: Samples) -> Floats:

@@ -3,14 +3,15 @@
 import numpy as np
 
 from weaksup.backends.base import Backend
+from weaksup.demixing import purest_first, start_from_corners, start_from_own_samples
 from weaksup.discrete import greatest_nu
 from weaksup.evidence import p_value_of_no_difference
 from weaksup.likelihood import fit_jointly, link_rows, posterior
-from weaksup.mixing import flip_rates_from_mixing, normalize
+from weaksup.mixing import flip_rates_from_mixing
 from weaksup.options import check_choice
 from weaksup.samples import Samples
-from weaksup.structure import guess_mixing, with_pure_components
-from weaksup.typing import Floats, Indices
+from weaksup.structure import with_pure_components
+from weaksup.typing import Floats
 
 # Irreducibility as a prior: the purest tenth of a class's rows are taken to be pure, with the
 # weight of √n rows. That keeps the fit from extrapolating far, and fades as n grows.
@@ -19,6 +20,8 @@ _ANCHOR_SHARE = 0.1
 _ALIKE = 0.05
 # Passes over all rows, after the link has been fitted to a subsample.
 _EM_PASSES = 3
+# A fit keeps its start's unmixing and anchors. Clusters are a rough start, so both are renewed.
+_RESTARTS = 2
 
 
 class ClassProbabilityBackend(Backend):
@@ -78,7 +81,12 @@ def _fit_mixing(samples: Samples, known: Floats) -> Floats:
     if len(known) == 2 and is_pure.any() and p_value_of_no_difference(subsample) > _ALIKE:
         # Any residue would be made of noise, and κ* of a distribution within itself is 1.
         return np.tile(known[is_pure][0], (2, 1))
-    start = _start(subsample, known)
+    start = start_from_corners(samples, known)
+    if start is None:
+        start = start_from_own_samples(subsample, known)
+    else:
+        for _ in range(_RESTARTS):
+            start = fit_jointly(subsample, start, _anchors(subsample, start))[1]
     anchors, has_sample = _anchors(subsample, start), (known == 1).any(axis=0)
     if (~has_sample).sum() == 1:
         # The residue may not exist at all, and anchors would invent it from noise.
@@ -91,39 +99,13 @@ def _fit_mixing(samples: Samples, known: Floats) -> Floats:
     return mixing
 
 
-def _start(samples: Samples, known: Floats) -> Floats:
-    """Read each class's flip rates off the rows that are most surely of that class."""
-    guess, unmixed = guess_mixing(known), samples.scores
-    own = (guess == guess.max(axis=0)).T
-    # The scores themselves rank best, unless some class must be read from a shared sample.
-    if not (np.array_equal(own, np.eye(len(known))) and np.array_equal(known == 0, known.T == 0)):
-        unmixed = unmixed @ np.linalg.pinv(flip_rates_from_mixing(guess, samples.sizes))
-    counts = np.empty(own.shape)
-    for index, order in enumerate(_purest_first(unmixed, samples)):
-        sample, weight = samples.sample[order], samples.weight[order]
-        hits = np.cumsum(weight * own[index, sample])
-        # Purity less a penalty that is steep enough to keep the cut off a few lucky rows.
-        cut = np.argmax((hits - np.sqrt(hits[-1])) / np.cumsum(weight)) + 1
-        counts[index] = np.bincount(sample[:cut], weight[:cut], samples.n_samples)
-    return normalize((counts + 0.5 / samples.n_samples) * (known.T != 0))
-
-
 def _anchors(samples: Samples, flip_rates: Floats) -> Floats:
     unmixed = samples.scores @ np.linalg.pinv(flip_rates, rtol=1e-6)
     sizes = samples.weight @ unmixed.clip(0, 1)
     anchors = np.zeros(unmixed.shape[::-1])
-    for index, (order, size) in enumerate(zip(_purest_first(unmixed, samples), sizes, strict=True)):
+    for index, (order, size) in enumerate(zip(purest_first(unmixed, samples), sizes, strict=True)):
         weight = samples.weight[order]
         wanted = max(_ANCHOR_SHARE * size, 1e-9)
         taken = np.clip(wanted - np.cumsum(weight) + weight, 0, weight)
         anchors[index, order] = taken * np.sqrt(size) / wanted
     return anchors
-
-
-def _purest_first(unmixed: Floats, samples: Samples) -> Indices:
-    """Order the rows for each class, by its lead over the best other class."""
-    second, first = np.partition(unmixed, -2, axis=1)[:, -2:].T
-    # Ties broken by row order would leak the sample, as rows are often sorted by it.
-    shuffled = np.argsort(samples.units)
-    behind = (np.where(first == unmixed.T, second, first) - unmixed.T)[:, shuffled]
-    return shuffled[np.argsort(behind, axis=1, kind="stable")]
