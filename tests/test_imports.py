@@ -13,7 +13,7 @@ LAYERS = """
 typing options hookspecs parallel toml
 containers discrete mixing selection link named_scorers
 labels
-structure vertices annotators anchors
+structure vertices annotators anchors pools background
 model datasets criteria
 scoring
 samples
@@ -24,9 +24,10 @@ uncertainty summary
 demixing
 backends
 estimation
+disambiguation
 registry
 proportion decontamination config
-configurable metrics
+configurable metrics rule
 classifier
 minmax reduction separation
 testing plots

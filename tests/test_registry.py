@@ -62,7 +62,7 @@ def test_a_plugin_may_subclass_a_built_in(install):
         (GOOD.replace("return", "raise KeyError #"), "KeyError"),
         (GOOD.replace("register_reductions", "register_reduction"), "unknown hook"),
         (GOOD.replace("@hookimpl", ""), "registers nothing"),
-        (GOOD.replace(": Mine", ": int"), r"class with reduce\(\)"),
+        (GOOD.replace(": Mine", ": int"), r"class with fit\(\)"),
     ],
     ids=["import", "hook", "misspelt hook", "unmarked hook", "wrong class"],
 )

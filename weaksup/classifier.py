@@ -14,42 +14,20 @@ from weaksup.backends import Backend
 from weaksup.configurable import Configurable
 from weaksup.containers import as_rows, match_columns
 from weaksup.criteria import (
-    Criterion,
     CriterionLike,
     check_criterion,
-    match_predicted_shares,
-    minimise_worst_risk,
 )
 from weaksup.decontamination import Decontamination, decontaminate_scored
 from weaksup.diagnostics import describe_misfit, warn
-from weaksup.labels import quote
 from weaksup.likelihood import calibrate, link_rows
-from weaksup.link import Link
 from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel, check_weights
-from weaksup.risks import class_weights, corrected_risks, effective_sizes
+from weaksup.rule import learn_rule
 from weaksup.samples import Samples
-from weaksup.scoring import Scorer, Scoring
+from weaksup.scoring import Scoring
 from weaksup.spread import NormalSpread
 from weaksup.typing import Features, Floats, Seed
 from weaksup.uncertainty import Interval
-
-# A rule has one number per class, which this many cells of rows by classes determine well.
-_RULE_CELLS = 500_000
-_LEAST_RULE_ROWS = 20_000
-# Slight overlap makes a small risk come out this far below zero, and does no harm.
-_LEAST_EXCESS = 0.02
-
-
-@attrs.frozen(eq=False, kw_only=True)
-class _Rule:
-    """All that is needed to predict."""
-
-    scorer: Scorer
-    link: Link
-    #: The ratio of the class shares that predictions refer to, to those of the training rows.
-    shift: Floats
-    gains: Floats
 
 
 def _may_quantify(classifier: Any) -> bool:
@@ -166,11 +144,14 @@ class BaseClassifier(ClassifierMixin, Configurable):
             random_state=self.random_state,
             verbose=self.verbose,
         )
-        decontamination = decontaminate_scored(scoring, self.backend, self.confidence_level)
+        samples = Samples.from_scoring(scoring)
+        decontamination = decontaminate_scored(
+            scoring, samples, self.backend, self.confidence_level
+        )
         acted_on = decontamination
         if decontamination.diagnostics.may_be_clean:
-            acted_on = _taken_as_clean(decontamination, Samples.from_scoring(scoring))
-        rule, risks = _learn(scoring, acted_on, criterion)
+            acted_on = _taken_as_clean(decontamination, samples)
+        rule = learn_rule(scoring, samples, acted_on, criterion)
 
         validate_data(self, model.X, skip_check_array=True)
         self._columns = list(model.X.columns) if hasattr(model.X, "columns") else None
@@ -179,7 +160,7 @@ class BaseClassifier(ClassifierMixin, Configurable):
         self.decontamination_ = decontamination
         self.mixing_ = decontamination.mixing
         self.posterior_ = acted_on.posterior
-        self.risks_ = risks
+        self.risks_ = rule.risks
         return self
 
     def __sklearn_tags__(self) -> Tags:
@@ -201,45 +182,3 @@ def _taken_as_clean(decontamination: Decontamination, samples: Samples) -> Decon
         posterior=identity[decontamination.sample],
         link=calibrate(link_rows(samples), identity),
     )
-
-
-def _learn(scoring: Scoring, found: Decontamination, criterion: Criterion) -> tuple[_Rule, Floats]:
-    """Return the rule and its corrected risks.
-
-    Both are chosen on the first scores. Scores refitted to the posteriors predict better, but have
-    seen each row's label through its neighbours' posteriors, and would understate the risks.
-    """
-    model, everything = scoring.model, Samples.from_scoring(scoring)
-    samples = everything.thin(max(_RULE_CELLS // len(model.classes), _LEAST_RULE_ROWS))
-    mixing, shares = found.mixing, found.class_shares
-    if found.quantifier is not None:
-        mixing, shares = np.eye(len(shares)), found.quantifier.prior
-    shift = np.ones(len(shares))
-    if model.unlabeled is not None:
-        shift = found.mixing[model.unlabeled] / np.maximum(shares, 1e-12)
-    proba, weights = found.link(samples.scores), class_weights(samples, mixing)
-    sizes = effective_sizes(samples, mixing)
-    gains = criterion.gains(shares * samples.sizes.sum(), shift)
-    if criterion.levels is not None:
-        resolved = ~np.isin(model.classes, found.diagnostics.unresolved)
-        gains = minimise_worst_risk(proba, weights, gains, criterion.levels, sizes * resolved)
-    predicted = (proba @ gains).argmax(axis=1)
-    risks = corrected_risks(predicted, weights)
-    # No error is negative, so one that seems so beyond doubt shows that Π̂ is wrong.
-    impossible = risks < -_LEAST_EXCESS - 1 / np.sqrt(sizes)
-    if impossible.any() and found.diagnostics.identified:
-        warn(
-            f"The corrected errors of the classes {quote(model.classes[impossible])} are negative, "
-            "so the contamination is overstated. risks_ is too low, and a level may not be met."
-        )
-    risks = risks.clip(0, 1)
-
-    scorer = None if scoring.by_class else scoring.scorer.for_soft_targets()
-    if scorer is None:
-        return _Rule(scorer=scoring.scorer, link=found.link, shift=shift, gains=gains), risks
-    scores = scoring.fit_score(scorer, found.posterior)
-    link = calibrate(link_rows(everything), found.flip_rates, scores)
-    if criterion.levels is not None:
-        shares = normalize(np.bincount(predicted, samples.weight, len(gains)).astype(float))
-        gains = match_predicted_shares(link(scores[samples.rows]), samples.weight, gains, shares)
-    return _Rule(scorer=scorer, link=link, shift=shift, gains=gains), risks

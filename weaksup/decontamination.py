@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from weaksup.backends import Backend
 from weaksup.diagnostics import Diagnostics, diagnose
-from weaksup.estimation import find_classes, quantify_samples
+from weaksup.disambiguation import disambiguate
+from weaksup.estimation import Pooled, find_classes, quantify_samples
 from weaksup.link import Link
 from weaksup.mixing import normalize, nu_from_mixing
 from weaksup.model import ContaminationModel
@@ -34,7 +35,7 @@ class Decontamination:
     classes : ndarray of shape (n_classes,)
     sample_names : ndarray of shape (n_samples,)
     sample : ndarray of shape (n_rows,)
-        The sample of each row.
+        The sample of each row, or its first.
     counted : ndarray of shape (n_rows,)
         Whether the row has any weight.
     unlabeled : int or None
@@ -55,6 +56,8 @@ class Decontamination:
         Maps the scores to P(class | features), at the class shares of the rows that were learnt.
     quantifier : Quantifier or None
         If every class has a pure sample, what finds the class shares of other batches.
+    pooled : Pooled or None
+        If the samples were pooled, the `mixing` and `flip_rates` of the pools.
     uncertainty : Uncertainty
         What the intervals are drawn from.
     """
@@ -73,6 +76,7 @@ class Decontamination:
     diagnostics: Diagnostics
     link: Link = attrs.field(repr=False)
     quantifier: Quantifier | None = attrs.field(repr=False)
+    pooled: Pooled | None = attrs.field(repr=False)
     uncertainty: Uncertainty = attrs.field(repr=False)
 
     @property
@@ -162,32 +166,37 @@ def decontaminate(
     scoring = Scoring(
         model, scorer=scorer, cv=cv, n_jobs=n_jobs, random_state=random_state, verbose=verbose
     )
-    return decontaminate_scored(scoring, backend, confidence_level)
+    return decontaminate_scored(scoring, Samples.from_scoring(scoring), backend, confidence_level)
 
 
 def decontaminate_scored(
-    scoring: Scoring, backend: str | Backend, confidence_level: float
+    scoring: Scoring, samples: Samples, backend: str | Backend, confidence_level: float
 ) -> Decontamination:
     """Decontaminate a model whose scoring pass the caller wants to keep."""
     backend = resolve_backend(backend)
     check_level(confidence_level, "confidence_level")
-    model, samples = scoring.model, Samples.from_scoring(scoring)
-    found = quantify_samples(scoring) if scoring.by_class else find_classes(scoring, backend)
+    model = scoring.model
+    if scoring.by_class:
+        found = quantify_samples(scoring, samples)
+    elif model.pools is None:
+        found = find_classes(scoring, samples, backend)
+    else:
+        found = disambiguate(scoring, samples, model.pools, backend)
     diagnostics = diagnose(
         model,
         samples,
-        found.mixing,
+        (found.pooled or found).mixing,
         spread=found.spread,
         unresolved=model.classes[found.unresolved].tolist(),
         batches=found.batches,
         is_precomputed=scoring.is_precomputed,
         confidence_level=confidence_level,
     )
-    sizes = np.bincount(model.sample, effective_weights(model.sample_weight)).astype(float)
+    sizes = model.totals(effective_weights(model.sample_weight))
     unidentified = np.full(len(sizes), not diagnostics.distinguishable)
     unidentified[np.flatnonzero(found.unresolved)] = True
     kappa = nu = None
-    is_invertible = len(sizes) == len(model.classes) and diagnostics.condition_number < _SINGULAR
+    is_invertible = len(sizes) == len(model.classes) and np.linalg.cond(found.mixing) < _SINGULAR
     if is_invertible and np.diag(np.linalg.inv(found.mixing)).all():
         kappa, nu = nu_from_mixing(found.mixing)
     return Decontamination(
@@ -205,10 +214,13 @@ def decontaminate_scored(
         diagnostics=diagnostics,
         link=found.link,
         quantifier=found.quantifier,
+        pooled=found.pooled,
         uncertainty=Uncertainty(
             spread=found.spread,
             known=model.mixing,
             known_rates=model.flip_rates,
+            common_background=model.common_background,
+            pools=model.pools,
             sizes=sizes,
             unidentified=unidentified,
             may_be_clean=diagnostics.may_be_clean,

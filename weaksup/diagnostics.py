@@ -7,8 +7,9 @@ from typing import Any
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
-from weaksup.evidence import p_value_of_no_difference, p_value_of_no_noise
+from weaksup.evidence import p_value_of_no_difference, p_value_of_no_lift, p_value_of_no_noise
 from weaksup.labels import quote
 from weaksup.mixing import is_recoverable, normalize
 from weaksup.model import ContaminationModel
@@ -17,7 +18,7 @@ from weaksup.samples import Samples
 from weaksup.spread import Spread
 from weaksup.typing import Floats
 
-__all__ = ["Diagnostics", "IdentificationWarning", "allowing_equal_samples"]
+__all__ = ["Diagnostics", "IdentificationWarning", "allowing_equal_samples", "warn"]
 
 # The tests are sharp long before this many rows, and sort the rows once for each label.
 _TESTED_ROWS = 100_000
@@ -69,8 +70,10 @@ class Diagnostics:
     unresolved : tuple
         Classes whose samples are too small, or too like the others, to show their contamination.
         They are taken as clean, and the minmax criterion does not trade other classes for them.
+    inseparable : tuple of tuples
+        Groups of classes that are always named together. Each group's probability is split evenly.
     small : tuple
-        Samples of fewer than 15 rows.
+        Samples of fewer than 15 rows, or if samples are pooled, classes that so few rows name.
     is_mixture : bool
         False if every class has a pure sample, and some other sample is no mixture of them.
     looks_in_sample : bool
@@ -90,6 +93,7 @@ class Diagnostics:
     noise_p_value: float | None
     may_be_clean: bool
     unresolved: tuple[Any, ...]
+    inseparable: tuple[tuple[Any, ...], ...]
     small: tuple[Any, ...]
     is_mixture: bool
     looks_in_sample: bool
@@ -101,7 +105,8 @@ class Diagnostics:
     @property
     def identified(self) -> bool:
         """Whether the data support the estimate, as far as these tests can tell."""
-        return self.distinguishable and self.is_mixture and not self.may_be_clean
+        is_doubted = self.may_be_clean or self.inseparable
+        return self.distinguishable and self.is_mixture and not is_doubted
 
     def __str__(self) -> str:
         return "\n".join(self.doubts) or "No test doubts this estimate."
@@ -120,7 +125,8 @@ def diagnose(
 ) -> Diagnostics:
     """Put an estimate to the tests, and warn of the doubts that would mislead."""
     samples, level, unresolved = samples.thin(_TESTED_ROWS), 1 - confidence_level, (*unresolved,)
-    distinguishable = p_value_of_no_difference(samples) < level
+    test = p_value_of_no_difference if model.pools is None else p_value_of_no_lift
+    distinguishable = test(samples) < level
     p_value = p_value_of_no_noise(samples, mixing) if purity_is_in_question(model) else None
     may_be_clean = p_value is not None and (p_value >= level or not distinguishable)
     if p_value is not None and _CONCLUSIVE < p_value < level:
@@ -128,7 +134,9 @@ def diagnose(
     looks_in_sample = is_precomputed and _looks_in_sample(samples)
     depends_on_features = p_value is not None and _defies_rates(samples, mixing, p_value)
     misfits = [describe_misfit(batch) for batch in batches if not batch.is_mixture]
-    small = model.sample_names[np.bincount(model.sample, model.sample_weight > 0) < _SMALL_SAMPLE]
+    small = _small(model)
+    groups = [] if model.pools is None else model.pools.inseparable
+    inseparable = tuple(tuple(model.classes[group].tolist()) for group in groups)
     condition_number = float(np.linalg.cond(mixing))
 
     grave: list[str] = []
@@ -147,6 +155,11 @@ def diagnose(
             "you know the rates, pass them as flip_rates."
         )
     grave += misfits
+    grave += [
+        f"The classes {quote(group)} are inseparable, as every row names all or none of them. "
+        "They share their probability evenly."
+        for group in inseparable
+    ]
     if unresolved:
         grave.append(
             f"The classes {quote(unresolved)} have too few rows, or are too like other classes, to "
@@ -171,6 +184,7 @@ def diagnose(
         noise_p_value=p_value,
         may_be_clean=may_be_clean,
         unresolved=unresolved,
+        inseparable=inseparable,
         small=tuple(small.tolist()),
         is_mixture=not misfits,
         looks_in_sample=looks_in_sample,
@@ -207,9 +221,19 @@ def purity_is_in_question(model: ContaminationModel) -> bool:
     """Tell whether each sample might be its own class and nothing else, but is not known to be."""
     known = model.mixing if model.flip_rates is None else model.flip_rates
     unknown = np.isnan(known)
-    if model.unlabeled is not None or len(known) != len(known.T) or not unknown.any():
+    if model.unlabeled is not None or model.pools is not None:
+        return False
+    if len(known) != len(known.T) or not unknown.any():
         return False
     return bool((unknown | (known == np.eye(len(known)))).all())
+
+
+def _small(model: ContaminationModel) -> NDArray[Any]:
+    counts = model.totals(1.0 * (model.sample_weight > 0))
+    if model.pools is None:
+        return np.asarray(model.sample_names[counts < _SMALL_SAMPLE])
+    counts = counts @ model.pools.named
+    return np.asarray(model.classes[(counts > 0) & (counts < _SMALL_SAMPLE)])
 
 
 def _looks_in_sample(samples: Samples) -> bool:

@@ -3,13 +3,16 @@
 import attrs
 import numpy as np
 
+from weaksup.annotators import AnnotatorFit
 from weaksup.backends import Backend
+from weaksup.background import nearest_common_background
 from weaksup.diagnostics import purity_is_in_question, warn
 from weaksup.evidence import find_unresolved
 from weaksup.labels import quote
 from weaksup.likelihood import calibrate, link_rows, posterior
 from weaksup.link import Link
 from weaksup.mixing import complete, flip_rates_from_mixing, mixing_from_flip_rates, normalize
+from weaksup.pools import Pools
 from weaksup.quantifier import Quantifier, Quantity
 from weaksup.samples import Samples
 from weaksup.scoring import Scoring
@@ -21,6 +24,30 @@ from weaksup.typing import Floats, Mask
 # and by this much, since known rates are often rounded.
 _CONFLICT_ERRORS = 4.0
 _CONFLICT_SHARE = 0.02
+# Passes that let the rows correct an estimate that was forced into a form.
+_FORM_PASSES = 3
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Pooled:
+    """The label noise problem of a model's pools, and what each row's own samples say."""
+
+    pools: Pools
+    #: The expected rows of each class in each pool, of shape (n_pools, n_classes).
+    counts: Floats
+    #: P(the row's samples | class), up to a factor for each row.
+    evidence: Floats
+    crowd: AnnotatorFit | None
+
+    @property
+    def mixing(self) -> Floats:
+        """P(class | pool)."""
+        return normalize(self.counts)
+
+    @property
+    def flip_rates(self) -> Floats:
+        """P(pool | class)."""
+        return normalize(self.counts.T)
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -35,20 +62,29 @@ class Estimate:
     unresolved: Mask
     quantifier: Quantifier | None = None
     batches: tuple[Quantity, ...] = ()
+    pooled: Pooled | None = None
 
 
-def find_classes(scoring: Scoring, backend: Backend) -> Estimate:
+def estimate_matched(backend: Backend, samples: Samples, known: Floats) -> Floats:
+    """Return a backend's Π̂, with its columns in order and the known entries in place."""
+    if not np.isnan(known).any():
+        return known
+    estimate = backend.estimate_mixing(samples, known)
+    return complete(known, estimate[:, match_classes(estimate, known)])
+
+
+def find_classes(scoring: Scoring, samples: Samples, backend: Backend) -> Estimate:
     """Estimate Π by a backend, for classes that are jointly irreducible."""
-    model, samples = scoring.model, Samples.from_scoring(scoring)
-    subsample, shares = link_rows(samples), normalize(samples.sizes)
+    model, subsample, shares = scoring.model, link_rows(samples), normalize(samples.sizes)
     mixing, known_rates = model.mixing, model.flip_rates
     unresolved = np.zeros(len(model.classes), dtype=bool)
     if purity_is_in_question(model):
         unresolved = find_unresolved(subsample)
         mixing = np.where(unresolved | unresolved[:, None], np.eye(len(mixing)), mixing)
     if np.isnan(mixing if known_rates is None else known_rates).any():
-        estimate = backend.estimate_mixing(samples, mixing)
-        mixing = complete(mixing, estimate[:, match_classes(estimate, mixing)])
+        mixing = estimate_matched(backend, samples, mixing)
+    if model.common_background:
+        mixing = _hold_to_common_background(subsample, mixing)
     flip_rates = flip_rates_from_mixing(np.nan_to_num(mixing), shares)
     if known_rates is not None:
         flip_rates = complete(known_rates, flip_rates)
@@ -78,9 +114,9 @@ def find_classes(scoring: Scoring, backend: Backend) -> Estimate:
     )
 
 
-def quantify_samples(scoring: Scoring) -> Estimate:
+def quantify_samples(scoring: Scoring, samples: Samples) -> Estimate:
     """Estimate Π where every class has a pure sample, which needs only linear independence."""
-    model, pure = scoring.model, link_rows(Samples.from_scoring(scoring))
+    model, pure = scoring.model, link_rows(samples)
     link = calibrate(pure, np.eye(len(model.classes)))
     proba, quantifier = link(scoring.scores), Quantifier.from_samples(pure, link)
     estimate, batches = np.ones(model.mixing.shape), {}
@@ -101,3 +137,17 @@ def quantify_samples(scoring: Scoring) -> Estimate:
         quantifier=quantifier,
         batches=tuple(batches.values()),
     )
+
+
+def _hold_to_common_background(samples: Samples, free: Floats) -> Floats:
+    mixing = nearest_common_background(free, samples.sizes)
+    error = _CONFLICT_ERRORS * np.sqrt((free + mixing) / samples.sizes[:, None])
+    if (np.abs(free - mixing) > error + _CONFLICT_SHARE).any():
+        warn("The labels do not fit common_background: some classes are confused far more often.")
+    flip_rates = flip_rates_from_mixing(mixing, samples.sizes)
+    proba = calibrate(samples, flip_rates)(samples.scores)
+    for _ in range(_FORM_PASSES):
+        mixing = samples.mean(posterior(proba, samples.sample, flip_rates))
+        mixing = nearest_common_background(mixing, samples.sizes)
+        flip_rates = flip_rates_from_mixing(mixing, samples.sizes)
+    return mixing

@@ -40,6 +40,15 @@ def p_value_of_no_difference(samples: Samples) -> float:
     return min(len(tested) * least, 1.0)
 
 
+def p_value_of_no_lift(pools: Samples) -> float:
+    """Test the same of pools, which share rows: do rows score higher in their own than in all?"""
+    centred = pools.scores - np.average(pools.scores, axis=0, weights=pools.weight)
+    own = centred[np.arange(len(centred)), pools.sample]
+    lift = np.bincount(pools.rows, pools.weight * (own - centred @ pools.sizes / pools.sizes.sum()))
+    variance = (lift**2 / np.bincount(pools.rows, pools.weight).clip(1e-300)).sum()
+    return float(ndtr(-lift.sum() / np.sqrt(_OVERDISPERSION * variance + 1e-300)))
+
+
 def p_value_of_no_noise(samples: Samples, mixing: Floats) -> float:
     """Test, approximately, that every sample is pure. `mixing` says where to look."""
     tested = _choose(samples, samples.sizes * (1 - np.diag(mixing)))

@@ -10,16 +10,19 @@ from sklearn.utils.validation import column_or_1d
 from weaksup.containers import as_array, is_missing
 from weaksup.typing import Indices
 
-__all__ = ["encode_labels", "quote"]
+__all__ = ["check_class_count", "encode_labels", "quote"]
 
 #: Every step holds tables of rows by classes and of classes by classes.
 MAX_CLASSES = 2_000
 
 
-def encode_labels(y: ArrayLike, *, unlabeled: Any = None) -> tuple[NDArray[Any], Indices]:
+def encode_labels(
+    y: ArrayLike, *, unlabeled: Any = None, once: bool = False
+) -> tuple[NDArray[Any], Indices]:
     """Return the sorted distinct labels, and each row's position among them.
 
-    A row whose label is missing, or equal to `unlabeled`, gets the position -1.
+    A row whose label is missing, or equal to `unlabeled`, gets the position -1. Labels that
+    hardly repeat are refused as an id column, unless they are meant to occur `once`.
 
     Examples
     --------
@@ -46,14 +49,24 @@ def encode_labels(y: ArrayLike, *, unlabeled: Any = None) -> tuple[NDArray[Any],
         labels = np.array(labels.tolist())
     if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all():
         raise ValueError("Unknown label type: y holds continuous values, not class labels.")
-    if len(labels) > MAX_CLASSES or (len(labels) > 20 and len(labels) > 0.9 * len(values)):
+    if not once and len(labels) > max(20, 0.9 * len(values)):
         raise ValueError(
             f"y has {len(labels)} distinct values in {len(values)} rows, like an id column. Pass "
-            f"class labels that repeat, at most {MAX_CLASSES} of them."
+            "class labels that repeat."
         )
+    check_class_count(len(labels))
     codes = np.full(len(values), -1)
     codes[labelled] = positions
     return labels, codes
+
+
+def check_class_count(n_classes: int) -> None:
+    """Refuse more classes than the tables can hold, before any is made."""
+    if n_classes > MAX_CLASSES:
+        raise ValueError(
+            f"y has {n_classes} classes, but at most {MAX_CLASSES} are supported. If it is no id "
+            "column, merge the rare classes."
+        )
 
 
 def quote(labels: Iterable[Any], limit: int = 8) -> str:

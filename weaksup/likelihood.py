@@ -25,7 +25,7 @@ _SLOPES_PRECISION = np.array([[0.5], [2.0]])
 
 def link_rows(samples: Samples) -> Samples:
     """Return the subsample to which a link is fitted."""
-    return samples.thin(max(_LINK_CELLS // samples.n_samples, _LEAST_LINK_ROWS))
+    return samples.thin(_link_size(samples.n_samples))
 
 
 def calibrate(samples: Samples, flip_rates: Floats, class_scores: Floats | None = None) -> Link:
@@ -35,7 +35,22 @@ def calibrate(samples: Samples, flip_rates: Floats, class_scores: Floats | None 
     else:
         scores = class_scores[samples.rows]
         link = Link.start(scores, samples.weight, np.eye(len(flip_rates)))
-    return _maximise(link, scores, samples, flip_rates, None)[0]
+    return _maximise(link, scores, samples.sample, samples.weight, flip_rates, None)[0]
+
+
+def calibrate_to_evidence(
+    scores: Floats, weight: Floats, units: Indices, evidence: Floats, rates: Floats
+) -> Link:
+    """Fit the link where each row has its own P(weak labels | class), which is `evidence`.
+
+    `rates[class]` is what the scores would be for a row that is surely of that class.
+    """
+    rows = np.flatnonzero(weight)
+    rows = rows[np.argsort(units[rows], kind="stable")[: _link_size(len(rates))]]
+    scores, weight, evidence = scores[rows], weight[rows], normalize(evidence[rows])
+    link = Link.start(scores, weight, rates)
+    link = _maximise(link, scores, np.arange(len(rows)), weight, evidence.T, None)[0]
+    return link.without(rates.sum(axis=1) == 0)
 
 
 def fit_jointly(samples: Samples, flip_rates: Floats, anchors: Floats) -> tuple[Link, Floats]:
@@ -45,7 +60,7 @@ def fit_jointly(samples: Samples, flip_rates: Floats, anchors: Floats) -> tuple[
     that are known to be of each class.
     """
     link = Link.start(samples.scores, samples.weight, flip_rates)
-    return _maximise(link, samples.scores, samples, flip_rates, anchors)
+    return _maximise(link, samples.scores, samples.sample, samples.weight, flip_rates, anchors)
 
 
 def posterior(proba: Floats, sample: Indices, flip_rates: Floats) -> Floats:
@@ -56,12 +71,21 @@ def posterior(proba: Floats, sample: Indices, flip_rates: Floats) -> Floats:
     return joint
 
 
+def _link_size(n_columns: int) -> int:
+    return max(_LINK_CELLS // n_columns, _LEAST_LINK_ROWS)
+
+
 def _maximise(
-    link: Link, scores: Floats, samples: Samples, flip_rates: Floats, anchors: Floats | None
+    link: Link,
+    scores: Floats,
+    sample: Indices,
+    weight: Floats,
+    flip_rates: Floats,
+    anchors: Floats | None,
 ) -> tuple[Link, Floats]:
     """Maximise over the link by L-BFGS, and with anchors over the flip rates too."""
-    terms, weight, n_classes = link.terms(scores), samples.weight, len(flip_rates)
-    indicator = sparse.csr_array((weight, (samples.sample, np.arange(len(weight)))))
+    terms, n_classes = link.terms(scores), len(flip_rates)
+    indicator = sparse.csr_array((weight, (sample, np.arange(len(weight)))))
     is_joint, anchored = anchors is not None, np.nonzero([] if anchors is None else anchors)
     # The search runs in units of roughly one standard error, and on the square roots of the
     # rates, in which a multinomial likelihood is equally curved everywhere.
@@ -81,7 +105,7 @@ def _maximise(
     def loss(point: Floats) -> tuple[float, Floats]:
         coefficients, roots, rates = unpack(point)
         proba = evaluate(coefficients, terms)
-        by_logit = proba * rates.take(samples.sample, axis=1)
+        by_logit = proba * rates.take(sample, axis=1)
         likelihood = by_logit.sum(axis=0) + _LEAST_LIKELIHOOD
         by_logit *= weight / likelihood
         # A unit normal prior ties each class's slopes to the mean, for classes with few rows.

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from sklearn.utils import gen_batches
 
-from weaksup.typing import Floats
+from weaksup.typing import Floats, Mask
 
 # The knee's width when the scores show no noise at all.
 _LEAST_WIDTH = 0.01
@@ -14,6 +14,7 @@ _LEAST_WIDTH = 0.01
 _LINEAR_SCALE = 4.0
 # Cells of a table of rows by classes that fit in the processor's cache.
 _BATCH_CELLS = 100_000
+_ABSENT = np.array([[0], [0], [-1e3]])
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -40,6 +41,10 @@ class Link:
         coefficients = np.zeros((3, len(flip_rates)))
         coefficients[0], coefficients[2] = 1, np.log(_LEAST_WIDTH + noise)
         return cls(unmixing=unmixing, width=_LEAST_WIDTH + noise, coefficients=coefficients)
+
+    def without(self, absent: Mask) -> Self:
+        """Return the link that gives some classes no probability."""
+        return attrs.evolve(self, coefficients=np.where(absent, _ABSENT, self.coefficients))
 
     def terms(self, scores: Floats) -> Floats:
         """Return what α and β multiply, of shape (2, n_classes, n_rows)."""

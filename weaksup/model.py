@@ -6,9 +6,11 @@ from typing import Any, Self
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
-from weaksup.containers import as_array, as_rows, count_rows, is_missing, stack_rows
+from weaksup.containers import as_array, as_rows, count_rows, is_missing, is_sparse, stack_rows
 from weaksup.labels import quote
+from weaksup.pools import Pools
 from weaksup.structure import check_identifiable, check_known
 from weaksup.typing import Features, Floats, Indices
 
@@ -22,7 +24,8 @@ class ContaminationModel:
     X : array-like, sparse matrix, data frame or list, of n_rows rows
         The rows of all samples. Only the scorer, and a backend that reads features, look inside.
     sample : array-like of int, of shape (n_rows,)
-        The sample that each row belongs to, from 0 to n_samples - 1.
+        The sample that each row belongs to, from 0 to n_samples - 1. With `annotator`, it may be a
+        sparse matrix of rows by samples, for rows that are in several samples or in none.
     mixing : array-like of shape (n_samples, n_classes), optional
         P(class | sample), with NaN where unknown. By default there is one class for each sample
         and all is unknown. Where the known entries leave a choice, class ℓ is the one that
@@ -37,6 +40,13 @@ class ContaminationModel:
         How many times each row counts.
     groups : array-like of shape (n_rows,), optional
         Rows of one group are held out together when they are scored.
+    common_background : bool, default=False
+        Whether all samples are contaminated by the same mixture of classes, in any amounts.
+    named : array-like of bool, of shape (n_samples, n_classes), optional
+        The classes that each sample's label names. Give it where samples are many and small. They
+        are then pooled by those classes to be scored, and `mixing` may state only zeros and ones.
+    annotator : array-like of shape (n_samples,), optional
+        With `named`, whose label each sample is. Annotators err independently, given the class.
 
     Examples
     --------
@@ -56,12 +66,14 @@ class ContaminationModel:
     unlabeled: int | None
     sample_weight: Floats = attrs.field(repr=False)
     groups: NDArray[Any] | None = attrs.field(repr=False)
+    common_background: bool = attrs.field(repr=False)
+    pools: Pools | None = attrs.field(repr=False)
 
     def __init__(
         self,
         *,
         X: Features,
-        sample: ArrayLike,
+        sample: ArrayLike | sparse.sparray,
         mixing: ArrayLike | None = None,
         flip_rates: ArrayLike | None = None,
         classes: ArrayLike | None = None,
@@ -69,24 +81,34 @@ class ContaminationModel:
         unlabeled: int | None = None,
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        common_background: bool = False,
+        named: ArrayLike | None = None,
+        annotator: ArrayLike | None = None,
     ) -> None:
         X = as_rows(X)
         n_rows = count_rows(X)
-        sample = _per_row(sample, "y (the sample of each row)", n_rows)
-        if not n_rows:
-            raise ValueError("X has no rows.")
-        if sample.dtype.kind not in "biu" or sample.min() < 0:
-            raise ValueError("sample must hold each row's sample as an integer: 0, 1, ...")
-        sample = sample.astype(np.intp)
-        sample_names = _names(sample_names, int(sample.max()) + 1, "sample_names")
+        sample, members = _read_sample(sample, n_rows, annotator is not None)
+        n_samples = int(sample.max()) + 1 if members is None else members.shape[1]
+        sample_names = _names(sample_names, n_samples, "sample_names")
         sample_weight = check_weights(sample_weight, n_rows)
-        _check_sizes(np.bincount(sample, sample_weight, len(sample_names)), sample_names)
         if unlabeled is not None and unlabeled not in range(len(sample_names)):
             raise ValueError(f"unlabeled must be the index of a sample, got {unlabeled!r}.")
 
+        pools = None
+        if named is not None:
+            if members is None:
+                entries = (np.ones(n_rows), (np.arange(n_rows), sample))
+                members = sparse.csr_array(entries, (n_rows, len(sample_names)))
+            pools = Pools.check(members, named, annotator, members.T @ sample_weight)
+        elif annotator is None:
+            _check_sizes(np.bincount(sample, sample_weight, len(sample_names)), sample_names)
+        else:
+            raise ValueError("annotator needs named, which says what label each sample is.")
+
         if flip_rates is None:
             if mixing is None:
-                mixing = np.full((len(sample_names),) * 2, np.nan)
+                n_classes = len(sample_names) if pools is None else len(pools.merge)
+                mixing = np.full((len(sample_names), n_classes), np.nan)
             classes = _classes(classes, np.shape(mixing)[-1:])
             mixing = check_known(mixing, "mixing", sample_names, classes)
         elif mixing is None:
@@ -95,7 +117,22 @@ class ContaminationModel:
             mixing = _shared_zeros(flip_rates, sample_names, classes)
         else:
             raise ValueError("Give what is known as mixing or as flip_rates, not both.")
-        check_identifiable(mixing, flip_rates, classes)
+        known = mixing if flip_rates is None else flip_rates
+        if common_background and not (len(known) == len(known.T) and np.isnan(known).all()):
+            raise ValueError(
+                "common_background needs one sample for each class, and no known entry in mixing "
+                "or flip_rates."
+            )
+        if pools is None:
+            check_identifiable(mixing, flip_rates, classes)
+        elif (
+            (flip_rates is not None or unlabeled is not None or common_background)
+            or mixing.shape != pools.named.shape
+            or ((mixing > 0) & (mixing < 1)).any()
+        ):
+            raise ValueError(
+                "With named, all that can be known is the zeros and ones of a mixing of its shape."
+            )
 
         self.__attrs_init__(
             X=X,
@@ -107,6 +144,8 @@ class ContaminationModel:
             unlabeled=unlabeled,
             sample_weight=sample_weight,
             groups=None if groups is None else _per_row(groups, "groups", n_rows),
+            common_background=common_background,
+            pools=pools,
         )
 
     @classmethod
@@ -123,9 +162,33 @@ class ContaminationModel:
         changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
         if not changes:
             return self
-        return attrs.evolve(
-            self, **changes, mixing=self.mixing if self.flip_rates is None else None
-        )
+        arguments = attrs.asdict(self, recurse=False) | changes
+        if self.flip_rates is not None:
+            del arguments["mixing"]
+        if pools := arguments.pop("pools"):
+            arguments |= {"named": pools.named, "annotator": pools.annotator}
+            arguments["sample"] = self.sample if pools.annotator is None else pools.members
+        return type(self)(**arguments)
+
+    def totals(self, weight: Floats) -> Floats:
+        """Return the sum of the rows' weights in each sample."""
+        if self.pools is None:
+            return np.bincount(self.sample, weight, len(self.sample_names)).astype(float)
+        return np.asarray(self.pools.members.T @ weight)
+
+
+def _read_sample(sample: Any, n_rows: int, may_overlap: bool) -> tuple[Indices, Any]:
+    """Return each row's first sample, and the matrix of all its samples if one was given."""
+    members = None
+    if may_overlap and is_sparse(sample):
+        members = sparse.csr_array(sample, dtype=float)
+        sample = members.argmax(axis=1)
+    sample = _per_row(sample, "y (the sample of each row)", n_rows)
+    if not n_rows:
+        raise ValueError("X has no rows.")
+    if sample.dtype.kind not in "biu" or sample.min() < 0:
+        raise ValueError("sample must hold each row's sample as an integer: 0, 1, ...")
+    return sample.astype(np.intp), members
 
 
 def _per_row(values: ArrayLike, name: str, n_rows: int) -> NDArray[Any]:

@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
-from numpy.typing import ArrayLike
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from weaksup.classifier import BaseClassifier
 from weaksup.metrics import accuracy_score
+from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel
-from weaksup.typing import Features
+from weaksup.typing import Features, Mask
 
 
 class Reduction(BaseClassifier, ABC):
@@ -48,5 +50,21 @@ class Reduction(BaseClassifier, ABC):
         It is corrected by this estimator's own Π̂. To compare estimators, give them all the same
         one with `weaksup.metrics.make_scorer`. For clean labels, use scikit-learn's metrics.
         """
-        predicted = self.predict(X)
-        return accuracy_score(y, predicted, sample_weight=sample_weight, decontamination=self)
+        predicted, pooled = self.predict(X), self.decontamination_.pooled
+        if pooled is None:
+            return accuracy_score(
+                y, predicted, X=X, sample_weight=sample_weight, decontamination=self
+            )
+        test = self.reduce(X, y).with_rows(sample_weight=sample_weight, groups=None)
+        assert test.pools is not None  # for the type checker
+        named = test.pools.named @ _same(test.classes, self.classes_) @ pooled.pools.merge
+        shares = test.pools.members @ normalize(named)
+        weight = test.sample_weight * shares.any(axis=1)
+        # Undoing the pools' flip rates gives each row an unbiased, signed indicator of its class.
+        right = normalize(shares) @ np.linalg.pinv(pooled.flip_rates)
+        right = right[_same(predicted, self.classes_)]
+        return float(np.clip(np.average(right, weights=weight), 0, 1))
+
+
+def _same(labels: NDArray[Any], classes: NDArray[Any]) -> Mask:
+    return np.asarray(labels.astype(object)[:, None] == classes)

@@ -15,11 +15,7 @@ from weaksup.backends import Backend
 from weaksup.options import check_choice, suggest
 
 Kind = Literal["backend", "reduction", "scorer"]
-_REQUIRED_METHOD: dict[Kind, str] = {
-    "backend": "estimate_nu",
-    "reduction": "reduce",
-    "scorer": "fit",
-}
+_REQUIRED_METHOD: dict[Kind, str] = {"backend": "estimate_nu", "reduction": "fit", "scorer": "fit"}
 
 
 class PluginWarning(UserWarning):

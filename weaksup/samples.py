@@ -40,11 +40,15 @@ class Samples:
     def from_scoring(cls, scoring: Scoring) -> Self:
         """Return the samples that the scores are of."""
         rows = np.flatnonzero(scoring.weight)
+        sample, weight = scoring.column[rows], effective_weights(scoring.weight[rows])
+        if scoring.split is not None:
+            position, sample = np.nonzero(scoring.split[rows])
+            rows, weight = rows[position], weight[position] * scoring.split[rows[position], sample]
         # Copies of a record add nothing to the evidence.
         distinct = (scoring.records.max() + 1) / len(scoring.weight)
         return cls(
-            sample=scoring.column[rows],
-            weight=distinct * effective_weights(scoring.weight[rows]),
+            sample=sample,
+            weight=distinct * weight,
             rows=rows,
             scoring=scoring,
             transfer=np.eye(scoring.n_columns),
@@ -115,7 +119,7 @@ class Samples:
 
         Sets that are chosen on the first half can be counted on the second with exact bounds.
         """
-        origin, in_first = self._scoring.model.sample[self.rows], self._scoring.in_first_half
+        origin, in_first = self._scoring.strata[self.rows], self._scoring.in_first_half
         # Each half must blend the model's samples in the same shares as the whole does.
         part = origin * self.n_samples + self.sample
         first, second = (

@@ -4,6 +4,7 @@ from typing import Protocol, Self
 
 import attrs
 import numpy as np
+from scipy import sparse
 
 from weaksup.mixing import normalize
 from weaksup.risks import effective_sizes
@@ -24,6 +25,8 @@ _WIDE_MASS = 0.95
 _WIDE_SHARE = 0.09
 # The sets and the estimate are fitted to the rows that they count, which adds this much error.
 _LINK_NOISE = 1.2
+# About as many rows as it takes to measure a share of variance within a third.
+_BORROWED_ROWS = 20
 
 
 class Spread(Protocol):
@@ -100,3 +103,35 @@ class NormalSpread:
                 self.mixing[row], covariance, n_draws, check_valid="ignore"
             )
         return draws
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class CountSpread:
+    """The uncertainty of many small samples, which is mostly that of their own few rows."""
+
+    concentration: Floats
+
+    @classmethod
+    def measure(
+        cls,
+        members: sparse.csr_array,
+        weight: Floats,
+        posterior: Floats,
+        mixing: Floats,
+        known: Floats,
+    ) -> Self:
+        """Count a sample's rows by the Fisher information that the classes' overlap leaves."""
+        sizes = members.T @ weight
+        chance = (mixing**2).sum(axis=1)
+        explained = members.T @ (weight * (posterior**2).sum(axis=1)) - sizes * chance
+        mixed = sizes * (1 - chance)
+        # A sample that is small or nearly pure cannot show its overlap, so it borrows the others'.
+        usual = (explained.sum() + 1e-9) / (mixed.sum() + 1e-9)
+        share = (explained + _BORROWED_ROWS * usual) / (mixed + _BORROWED_ROWS)
+        informative = sizes * share / _LINK_NOISE**2
+        possible = known != 0
+        prior = possible / possible.sum(axis=1, keepdims=True)
+        return cls(concentration=informative.clip(0)[:, None] * mixing + prior)
+
+    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        return normalize(rng.gamma(self.concentration, size=(n_draws, *self.concentration.shape)))

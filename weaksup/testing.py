@@ -109,8 +109,7 @@ def check_reduction(
     fitted = clone(reduction).fit(X, y)
     assert_array_equal(pickle.dumps((X, y)) == before, True, "fit changed X or y.")
     model = reduction.reduce(X, y)
-    counts = np.zeros(model.mixing.shape)
-    np.add.at(counts, (model.sample, truth), 1)
+    counts = np.column_stack([model.totals(1.0 * (truth == each)) for each in range(n_classes)])
     # A detector estimates only the batch's row of Π, and tells only the last class from the rest.
     is_detector = is_outlier_detector(fitted)
     found = fitted.unlabeled_shares_[None] if is_detector else fitted.mixing_

@@ -6,7 +6,9 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
+from weaksup.background import nearest_common_background
 from weaksup.mixing import complete, normalize
+from weaksup.pools import Pools
 from weaksup.spread import Spread
 from weaksup.typing import Floats, Mask
 
@@ -32,6 +34,8 @@ class Uncertainty:
     spread: Spread
     known: Floats
     known_rates: Floats | None
+    common_background: bool = False
+    pools: Pools | None = None
     sizes: Floats
     #: The samples about whose unknown entries the data say nothing.
     unidentified: Mask
@@ -42,6 +46,8 @@ class Uncertainty:
     def draw(self, n_draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Return plausible mixing matrices, and the flip rates that go with them."""
         mixing, flip_rates = self._draw_signed(n_draws, rng)
+        if self.pools is not None:
+            return mixing, flip_rates
         rates = np.nan * self.known.T if self.known_rates is None else self.known_rates
         return complete(self.known, mixing), complete(rates, flip_rates)
 
@@ -65,12 +71,19 @@ class Uncertainty:
         mixing = self.spread.draw(n_draws, rng)
         anything = mixing[:, self.unidentified]
         mixing[:, self.unidentified] = rng.gamma(_IGNORANCE, size=anything.shape)
+        for group in [] if self.pools is None else self.pools.inseparable:
+            split = rng.dirichlet(np.full(group.sum(), _IGNORANCE), mixing.shape[:2])
+            mixing[..., group] = split * mixing[..., group].sum(axis=2, keepdims=True)
         mixing = _restore(self.known, mixing)
+        if self.common_background:
+            mixing = nearest_common_background(mixing, self.sizes)
         if self.may_be_clean:
             # Overlap could explain any part of the estimated noise, or all of it.
             kept = rng.uniform(-0.5, 1.5, (n_draws, 1, 1)).clip(0, 1)
             mixing = kept * mixing + (1 - kept) * np.eye(len(self.known))
         joint = mixing * rng.dirichlet(self.sizes, n_draws)[:, :, None]
+        if self.pools is not None:
+            return mixing, self.pools.within_annotators(joint.mT)
         if self.known_rates is None:
             return mixing, normalize(joint.mT)
         flip_rates = _restore(self.known_rates, joint.mT)

@@ -27,6 +27,9 @@ class LabelNoiseClassifier(Reduction):
     mixing : array-like of shape (n_classes, n_classes), optional
         The same for P(true class | given label), as `[given, true]`, in place of `flip_rates`.
         A 1 on the diagonal says that a label is pure: always right where it is given.
+    common_background : bool, default=False
+        Whether wrong labels come from guessers who do not look at the row. Every label is then
+        contaminated by the same mixture of classes, which leaves far fewer rates to estimate.
     criterion, backend, scorer, cv, confidence_level, n_jobs, random_state, verbose
         As for `weaksup.MinmaxClassifier`, whose fitted attributes this has too.
 
@@ -49,6 +52,7 @@ class LabelNoiseClassifier(Reduction):
         *,
         flip_rates: ArrayLike | None = None,
         mixing: ArrayLike | None = None,
+        common_background: bool = False,
         criterion: CriterionLike = "minmax",
         backend: str | Backend = "class_probability",
         scorer: Any = None,
@@ -70,6 +74,7 @@ class LabelNoiseClassifier(Reduction):
         )
         self.flip_rates = flip_rates
         self.mixing = mixing
+        self.common_background = common_background
 
     def reduce(self, X: Features, y: Any) -> ContaminationModel:
         labels, sample = encode_labels(y)
@@ -83,6 +88,7 @@ class LabelNoiseClassifier(Reduction):
             sample=sample,
             mixing=self.mixing,
             flip_rates=self.flip_rates,
+            common_background=self.common_background,
             classes=labels,
             sample_names=labels,
         )

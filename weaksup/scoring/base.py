@@ -14,5 +14,8 @@ class Scorer(Protocol):
     def predict(self, X: Features) -> Floats:
         """Score new rows."""
 
-    def for_soft_targets(self) -> "Scorer | None":
-        """Return an unfitted scorer to train on posteriors, or None if it cannot learn them."""
+    def for_soft_targets(self, *, draft: bool = False) -> "Scorer | None":
+        """Return an unfitted scorer to train on posteriors, or None if it cannot learn them.
+
+        A draft will be fitted several times and then thrown away, so it may be a quicker one.
+        """

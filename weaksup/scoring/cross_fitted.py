@@ -54,7 +54,7 @@ class CrossFittedScorer:
     def predict(self, X: Features) -> Floats:
         return self._probabilities(np.mean([self._respond(m, X) for m in self.models_], axis=0))
 
-    def for_soft_targets(self) -> "CrossFittedScorer | None":
+    def for_soft_targets(self, *, draft: bool = False) -> "CrossFittedScorer | None":
         if _weight_parameter(self.classifier) is None:
             return None
         return CrossFittedScorer(self.classifier, self.splits, self.seed, self.jobs)

@@ -14,7 +14,7 @@ from weaksup.scoring.kernel_ridge import KernelRidge
 from weaksup.scoring.linear import LinearRidge
 from weaksup.typing import Features, Floats, Indices
 
-Labels = Literal["contaminated", "cleaned", "clean"]
+Labels = Literal["contaminated", "draft", "cleaned", "clean"]
 Member = Forest | KernelRidge | LinearRidge
 
 # The blend goes this far from equal weights towards the best ones. Errors that the members do not
@@ -46,14 +46,16 @@ class DefaultScorer:
         features = self.encoder_.transform(X)
         return np.tensordot(self.blend_, [each.predict(features) for each in self.members_], axes=1)
 
-    def for_soft_targets(self) -> "DefaultScorer":
-        return DefaultScorer(self.seed + 1, self.jobs, "cleaned")
+    def for_soft_targets(self, *, draft: bool = False) -> "DefaultScorer":
+        return DefaultScorer(self.seed + 1, self.jobs, "draft" if draft else "cleaned")
 
     def _choose_members(self, n_rows: int, is_sparse: bool) -> list[Member]:
         members: list[Member]
         if self.labels == "contaminated":
             # Leaves must be large enough to average the noise, and a finer kernel gains nothing.
             members = [Forest(self.jobs, leaf_size=4), KernelRidge(500)]
+        elif self.labels == "draft":
+            members = [Forest(self.jobs, leaf_size=2, n_trees=40), KernelRidge(400)]
         elif self.labels == "cleaned" or is_sparse:
             members = [Forest(self.jobs, leaf_size=1), KernelRidge(800)]
         else:

@@ -1,5 +1,6 @@
 """The one scoring pass over a model, shared by everything after it."""
 
+from copy import copy
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -29,14 +30,19 @@ class Scoring:
     """Out-of-sample estimates of P(sample | row), computed when they are first read.
 
     If every class has a pure sample, there is no contamination to see through. The scores are then
-    of the classes (`by_class`), and are learnt from the pure samples alone.
+    of the classes (`by_class`), and are learnt from the pure samples alone. If the model pools its
+    samples, the scores are of the pools.
 
     Attributes
     ----------
     column : ndarray of shape (n_rows,)
-        The column of the scores that each row belongs to.
+        The column of the scores that each row belongs to, or belongs to most.
     weight : ndarray of shape (n_rows,)
         Its weight in learning them.
+    split : ndarray of shape (n_rows, n_columns), or None
+        Each row's shares of the pools.
+    strata : ndarray of shape (n_rows,)
+        What folds and halves are balanced for.
     """
 
     def __init__(
@@ -50,25 +56,32 @@ class Scoring:
         verbose: bool = False,
     ) -> None:
         self.model = model
-        is_pure = model.mixing == 1
-        self.by_class = bool(is_pure.any(axis=0).all()) and (
+        is_pure, pools = model.mixing == 1, model.pools
+        self.by_class = bool(pools is None and is_pure.any(axis=0).all()) and (
             model.flip_rates is None or len(is_pure) == len(is_pure.T)
         )
         self.column, self.weight = model.sample, model.sample_weight
-        self.n_columns = len(model.classes if self.by_class else model.sample_names)
+        self.n_columns, self.split = len(model.sample_names), None
+        stored = StoredScorer(model.sample_names, None)
         if self.by_class:
-            self.column = is_pure.argmax(axis=1)[model.sample]
+            self.column, self.n_columns = is_pure.argmax(axis=1)[model.sample], len(model.classes)
             self.weight = model.sample_weight * is_pure.any(axis=1)[model.sample]
+            stored = StoredScorer(model.sample_names, is_pure)
+        elif pools is not None:
+            self.split = pools.shares()
+            self.column, self.n_columns = self.split.argmax(axis=1), self.split.shape[1]
+            self.weight = model.sample_weight * self.split.any(axis=1)
+            stored = StoredScorer(model.classes, pools.merge > 0)
+        self.strata = model.sample if pools is None else self.column
         self.is_precomputed = isinstance(scorer, str) and scorer == "precomputed"
         # None must not draw from NumPy's global generator, which belongs to the user.
         state = np.random.RandomState() if random_state is None else random_state
         self.seed = int(check_random_state(state).randint(2**31 - 2))
         jobs = Jobs(n_jobs=n_jobs, verbose=verbose)
-        self._options: dict[str, Any] = {"scorer": scorer, "n_jobs": n_jobs, "verbose": verbose}
         self._folds: Indices | None = None
         self.scorer: Scorer
         if self.is_precomputed:
-            self.scorer = StoredScorer(model.sample_names, is_pure if self.by_class else None)
+            self.scorer = stored
         elif scorer is None:
             self.scorer = DefaultScorer(
                 self.seed, jobs, "clean" if self.by_class else "contaminated"
@@ -91,7 +104,7 @@ class Scoring:
             return np.arange(len(self.model.sample))
         model = self.model
         records = find_records(model.X, model.sample, model.sample_weight)
-        in_batch = (self.weight == 0) & (model.sample_weight > 0)
+        in_batch = (self.weight == 0) & (model.sample_weight > 0) & self.by_class
         return part_natural_repeats(records, model.sample, self.weight > 0, in_batch)
 
     @cached_property
@@ -115,7 +128,7 @@ class Scoring:
 
     @cached_property
     def scores(self) -> Floats:
-        return self.fit_score(self.scorer, np.eye(self.n_columns)[self.column])
+        return self.fit_score(self.scorer, self._targets())
 
     @property
     def has_scored(self) -> bool:
@@ -124,7 +137,7 @@ class Scoring:
     @cached_property
     def in_first_half(self) -> Mask:
         """A random half of the units of each sample."""
-        return np.asarray(deal_folds(self.units, self.model.sample, 2) == 0)
+        return np.asarray(deal_folds(self.units, self.strata, 2) == 0)
 
     @cached_property
     def split_scores(self) -> Floats:
@@ -132,27 +145,18 @@ class Scoring:
 
         Given that half, the other rows' scores are independent, which cross-fitted ones are not.
         """
-        if self.is_precomputed:
-            return self.scores
-        model = self.model
-        first, second = np.flatnonzero(self.in_first_half), np.flatnonzero(~self.in_first_half)
-        half = ContaminationModel(
-            X=take_rows(model.X, first),
-            sample=model.sample[first],
-            sample_names=model.sample_names,
-            sample_weight=model.sample_weight[first],
-            groups=self.units[first],
-        )
-        fitted = Scoring(half, random_state=self.seed, **self._options)
-        scores = np.empty((len(model.sample), len(model.sample_names)))
-        scores[first] = fitted.scores
-        scores[second] = fitted.scorer.predict(take_rows(model.X, second))
+        scorer, second = copy(self.scorer), np.flatnonzero(~self.in_first_half)
+        scores = self.fit_score(scorer, self._targets(), self.in_first_half)
+        scores[second] = scorer.predict(take_rows(self.model.X, second))
         return scores
 
-    def fit_score(self, scorer: Scorer, targets: Floats) -> Floats:
+    def fit_score(self, scorer: Scorer, targets: Floats, learnt: Mask | bool = True) -> Floats:
         """Fit a scorer to targets for the model's rows, and return its held-out scores."""
         held_out = self.units if self._folds is None else self._folds
-        return scorer.fit_score(self.model.X, targets, self.weight, held_out)
+        return scorer.fit_score(self.model.X, targets, self.weight * learnt, held_out)
+
+    def _targets(self) -> Floats:
+        return np.eye(self.n_columns)[self.column] if self.split is None else self.split
 
     def _split(self, cv: Any) -> Splits:
         model = self.model
@@ -160,18 +164,18 @@ class Scoring:
             if int(cv) < 2:
                 raise ValueError(f"cv must be at least 2 folds, got {cv}.")
             order = np.argsort(self.units, kind="stable")
-            fold = deal_folds(self.units, model.sample, int(cv))[order]
+            fold = deal_folds(self.units, self.strata, int(cv))[order]
             return [(order[fold != k], order[fold == k]) for k in np.unique(fold)]
         splitter = check_cv(cv)
         groups = (
             model.groups if get_routing_for_object(splitter).consumes("split", ["groups"]) else None
         )
-        splits = list(splitter.split(model.X, model.sample, groups))
+        splits = list(splitter.split(model.X, self.strata, groups))
         tested = np.sort(np.concatenate([test for _, test in splits]))
         if not np.array_equal(tested, np.arange(len(model.sample))):
             raise ValueError(f"cv must test each row exactly once, which {cv!r} does not.")
         if groups is None:
-            _check_balance(model.sample, splits, cv)
+            _check_balance(self.strata, splits, cv)
         # A splitter knows nothing of copies, and most know nothing of groups.
         return [
             (np.asarray(train)[~np.isin(self.units[train], self.units[test])], np.asarray(test))

@@ -52,7 +52,7 @@ class StoredScorer:
             )
         return scores if self.is_pure is None else normalize(scores @ self.is_pure)
 
-    def for_soft_targets(self) -> None:
+    def for_soft_targets(self, *, draft: bool = False) -> None:
         return None
 
 

@@ -1,0 +1,123 @@
+"""Π̂ for a model whose samples are pooled, by turns of weighing its samples and rescoring."""
+
+import attrs
+import numpy as np
+
+from weaksup.annotators import AnnotatorFit, fit_annotators
+from weaksup.backends import Backend
+from weaksup.estimation import Estimate, Pooled, estimate_matched
+from weaksup.likelihood import calibrate, calibrate_to_evidence, link_rows
+from weaksup.mixing import complete, flip_rates_from_mixing, normalize
+from weaksup.pools import Pools
+from weaksup.samples import Samples, effective_weights
+from weaksup.scoring import Scoring
+from weaksup.spread import CountSpread
+from weaksup.typing import Floats
+
+# Scores that are refitted to the posteriors sharpen them, and gain little after this many turns.
+_TURNS = 4
+# Posteriors that move less than this, on average, are not worth another turn.
+_SETTLED = 0.005
+# Refitted scores have learnt from a set's rows, and real distractors depend on the features. At
+# full strength a set's rates then count twice, and a class drifts to wherever its partners are.
+_SET_TRUST = 0.5
+# Once the scores are fixed nothing can drift, and these passes of EM remove the bias of that doubt.
+_LAST_PASSES = 3
+
+
+def disambiguate(scoring: Scoring, samples: Samples, pools: Pools, backend: Backend) -> Estimate:
+    """Find the classes among the pools with a backend, and then each sample's shares of them."""
+    model, scores = scoring.model, scoring.scores
+    weight = effective_weights(model.sample_weight)
+    weigher = (_Sets if pools.annotator is None else _Votes)(pools, model.mixing, weight)
+    known = pools.pool_known(model.mixing)
+    rates = flip_rates_from_mixing(estimate_matched(backend, samples, known), samples.sizes)
+    proba = calibrate(link_rows(samples), rates)(scores) @ normalize(pools.merge.T)
+    evidence = weigher.weigh(proba, pools.members @ (1.0 * pools.named))
+    posterior = normalize(proba * evidence)
+
+    scorer = scoring.scorer.for_soft_targets(draft=True)
+    # Scores that will be refitted need only a safe start, and unmixing would magnify their noise.
+    at_vertices = pools.merge @ rates if scorer is None else pools.merge
+    for turn in range(_TURNS + 1):
+        link = calibrate_to_evidence(scores, weight, scoring.units, evidence, at_vertices)
+        proba, before = link(scores), posterior
+        evidence = weigher.weigh(proba, evidence)
+        posterior = normalize(proba * evidence)
+        moved = np.average(np.abs(posterior - before).sum(axis=1) / 2, weights=weight)
+        if scorer is None or turn == _TURNS or (turn and moved < _SETTLED):
+            break
+        scores = scoring.fit_score(scorer, posterior @ pools.merge)
+
+    posterior, flip_rates, annotators = weigher.finish(proba, posterior)
+    weighted = posterior * weight[:, None]
+    mixing = complete(model.mixing, pools.members.T @ weighted)
+    return Estimate(
+        mixing=mixing,
+        flip_rates=flip_rates,
+        link=link,
+        posterior=posterior,
+        spread=CountSpread.measure(pools.members, weight, posterior, mixing, model.mixing),
+        unresolved=np.zeros(len(model.classes), dtype=bool),
+        pooled=Pooled(
+            pools=pools, counts=pools.shares().T @ weighted, evidence=evidence, crowd=annotators
+        ),
+    )
+
+
+@attrs.frozen(eq=False)
+class _Sets:
+    """Rows that are each in one sample, such as that of their candidate set."""
+
+    pools: Pools
+    known: Floats
+    weight: Floats
+
+    def weigh(self, proba: Floats, evidence: Floats) -> Floats:
+        """Return a better P(the row's sample | class), halfway to an even split of each sample."""
+        sizes = self.pools.members.T @ self.weight
+        rates = self._rates(normalize(proba * evidence), sizes[:, None] + 1e-9)
+        return np.asarray(self.pools.members @ rates.T**_SET_TRUST)
+
+    def finish(self, proba: Floats, posterior: Floats) -> tuple[Floats, Floats, None]:
+        for _ in range(_LAST_PASSES):
+            posterior = normalize(proba * (self.pools.members @ self._rates(posterior, 0.5).T))
+        return posterior, self._rates(posterior, 0), None
+
+    def _rates(self, posterior: Floats, even_rows: Floats | float) -> Floats:
+        counts = self.pools.members.T @ (posterior * self.weight[:, None])
+        counts += even_rows * normalize(1.0 * (self.known != 0))
+        return np.asarray((counts / counts.sum(axis=0).clip(1e-300)).T)
+
+
+@attrs.frozen(eq=False)
+class _Votes:
+    """Rows that are in a sample for each vote. A pure sample holds gold labels."""
+
+    pools: Pools
+    known: Floats
+    weight: Floats
+
+    def weigh(self, proba: Floats, evidence: Floats) -> Floats:
+        """Return P(the row's votes | class), up to a factor."""
+        return normalize(self._fit(proba).posterior / proba.clip(1e-300))
+
+    def finish(self, proba: Floats, posterior: Floats) -> tuple[Floats, Floats, AnnotatorFit]:
+        fit = self._fit(proba)
+        flip_rates = 1.0 * self.pools.named.T
+        flip_rates[:, ~(self.known == 1).any(axis=1)] = fit.flip_rates
+        return fit.posterior, flip_rates, fit
+
+    def _fit(self, proba: Floats) -> AnnotatorFit:
+        assert self.pools.annotator is not None  # for the type checker
+        is_gold, label = (self.known == 1).any(axis=1), self.pools.named.argmax(axis=1)
+        gold = self.pools.members @ (is_gold * (label + 1)) - 1
+        return fit_annotators(
+            self.pools.members[:, ~is_gold],
+            self.pools.annotator[~is_gold],
+            label[~is_gold],
+            proba.shape[1],
+            weight=self.weight,
+            proba=proba,
+            gold=gold.astype(np.intp),
+        )
