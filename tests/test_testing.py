@@ -21,7 +21,19 @@ def hide_the_last(y, rng):
     return np.where(y == 2, -1, skew(y, rng))
 
 
+def add_candidates(y, rng):
+    return (rng.random((len(y), 3)) < 0.4) | (y[:, None] == range(3))
+
+
+def vote(y, rng):
+    return np.column_stack(
+        [flip_labels(y, cyclic(3, r), random_state=k) for k, r in enumerate([0.1, 0.3])]
+    )
+
+
 PROBLEMS = {
+    "partial_labels": (3, add_candidates),
+    "crowd": (3, vote),
     "class_skew": (3, skew),
     "novelty": (3, hide_the_last),
     "reject_option": (3, hide_the_last),

@@ -2,16 +2,28 @@
 
 from weaksup_reductions import (
     ClassSkewClassifier,
+    CoTrainingClassifier,
+    CrowdClassifier,
+    Demixer,
     LabelNoiseClassifier,
     NoveltyDetector,
+    PartialLabelClassifier,
     PUClassifier,
     RejectOptionClassifier,
+    TopicModel,
+    aggregate_votes,
 )
 
 __all__ = [
     "ClassSkewClassifier",
+    "CoTrainingClassifier",
+    "CrowdClassifier",
+    "Demixer",
     "LabelNoiseClassifier",
     "NoveltyDetector",
     "PUClassifier",
+    "PartialLabelClassifier",
     "RejectOptionClassifier",
+    "TopicModel",
+    "aggregate_votes",
 ]

@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from planted import QUICK, class_errors, cyclic, noisy_gaussians
+
+from weaksup.datasets import flip_labels
+from weaksup.reductions import CrowdClassifier, aggregate_votes
+
+RATES = [cyclic(3, 0.1), cyclic(3, 0.4), np.full((3, 3), 1 / 3), 0.5 * np.eye(3) + [0.5, 0, 0]]
+
+
+def crowd(n_rows=3000, turnout=0.5, seed=0):
+    X, _, y = noisy_gaussians(np.eye(3), n_rows, seed=seed)
+    votes = np.column_stack([flip_labels(y, r, random_state=5 + k) for k, r in enumerate(RATES)])
+    cast = np.random.default_rng(seed + 1).random(votes.shape) < turnout
+    return X, np.where(cast, votes, -1), y
+
+
+def test_each_annotators_rates_are_found():
+    X, votes, _ = crowd()
+    found = CrowdClassifier(**QUICK).fit(X, votes)
+    # An annotator sees about 500 rows of each class.
+    assert_allclose(list(found.flip_rates_.values()), RATES, atol=3.5 * 0.5 / np.sqrt(500))
+    assert class_errors(found, 3).max() < 0.06
+    low, high = found.decontamination_.flip_rates_interval
+    truth = np.column_stack([RATES[who][:, label] for who, label in found.annotator_labels_])
+    assert np.mean((low - 0.002 <= truth) & (truth <= high)) > 0.85
+    assert (high - low).max() < 0.12
+
+
+def test_features_identify_annotators_who_never_meet():
+    X, votes, y = crowd(turnout=1)
+    votes[np.arange(len(y))[:, None] % 4 != np.arange(4)] = -1
+    found = CrowdClassifier(**QUICK).fit(X, votes)
+    assert_allclose(found.flip_rates_[1], RATES[1], atol=0.1)
+    assert np.mean(found.posterior_.argmax(axis=1) == y) > 0.95
+
+
+def test_features_improve_on_the_votes_alone_and_fill_rows_without_any():
+    X, votes, y = crowd()
+    item, annotator = np.indices(votes.shape).reshape(2, -1)
+    alone = aggregate_votes(item, annotator, votes.ravel(), unlabeled=-1).labels
+    right = CrowdClassifier(**QUICK).fit(X, votes).posterior_.argmax(axis=1) == y
+    assert right.mean() > np.mean(alone == y) + 0.15
+    assert right[(votes < 0).all(axis=1)].mean() > 0.9
+
+
+def test_gold_labels_are_kept_against_votes_and_features():
+    X, votes, y = crowd(600)
+    gold = np.where(np.arange(600) < 60, y, -1)
+    gold[0] = (y[0] + 1) % 3
+    found = CrowdClassifier(**QUICK).fit(X, votes, gold=gold)
+    assert_array_equal(found.posterior_[:60], np.eye(3)[gold[:60]])
+    assert list(found.flip_rates_) == [0, 1, 2, 3]
+    assert_array_equal(found.mixing_[-3:], np.eye(3))
+
+
+def test_a_frame_names_its_annotators_and_classes():
+    X, votes, _ = crowd(600)
+    frame = pd.DataFrame(np.array(["a", "b", "c", None])[votes], columns=list("wxyz"))
+    named, plain = (CrowdClassifier(**QUICK).fit(X, y) for y in (frame, votes))
+    assert_array_equal(named.flip_rates_["x"], plain.flip_rates_[1])
+    assert_array_equal(named.predict(X), np.array(list("abc"))[plain.predict(X)])
+
+
+def test_score_is_the_true_accuracy():
+    X, votes, y = crowd(6000)
+    found = CrowdClassifier(**QUICK).fit(X[:3000], votes[:3000])
+    accuracy = np.mean(found.predict(X[3000:]) == y[3000:])
+    assert found.score(X[3000:], votes[3000:]) == pytest.approx(accuracy, abs=0.05)
