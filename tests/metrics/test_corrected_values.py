@@ -236,3 +236,8 @@ def test_a_models_output_may_be_a_column():
     y, y_pred, score = model_output([0.6, 0.4])
     for metric, output in ((metrics.f1_score, y_pred), (metrics.roc_auc_score, score)):
         assert metric(y, output[:, None], flip_rates=BINARY) == metric(y, output, flip_rates=BINARY)
+
+
+def test_a_test_set_may_have_one_row_of_each_of_many_classes():
+    y_pred = np.arange(30).clip(3)
+    assert metrics.accuracy_score(range(30), y_pred, flip_rates=np.eye(30)) == pytest.approx(0.9)

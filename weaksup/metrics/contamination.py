@@ -128,9 +128,9 @@ def read_contamination(
         names = found.sample_names.tolist()
         if marker is None and None in names and -1 not in names:
             marker = -1
-        labels, codes = encode_labels(y, unlabeled=marker)
+        labels, codes = encode_labels(y, unlabeled=marker, once=True)
     else:
-        labels, codes = encode_labels(y, unlabeled=marker)
+        labels, codes = encode_labels(y, unlabeled=marker, once=True)
         contamination = _known([*labels.tolist(), *predicted], keywords)
     if contamination.unlabeled is None and (codes < 0).any():
         raise ValueError(
