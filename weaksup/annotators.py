@@ -16,7 +16,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 from scipy import sparse
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from weaksup.mixing import normalize
 from weaksup.typing import Floats, Indices, Mask
@@ -33,8 +33,13 @@ STRENGTH, LOG_STRENGTH_VARIANCE = 10.0, 2.0
 #: The fit ends when a round moves this much of an average row's posterior, or after MAX_ROUNDS.
 #: Later rounds creep along directions that the votes barely determine.
 TOLERANCE, MAX_ROUNDS = 2e-4, 50
-#: With fewer pairs of votes on a row, even a good crowd may not beat chance significantly.
-MIN_PAIRS = 100
+#: Real votes share an item's difficulty, which free flip rates mistake for the annotators' habits.
+#: The simple model cannot, so it has a say in the posterior: its probability after this many
+#: typical votes, and at most a half. It thus yields only to habits that a short trial would show.
+TRIAL = 30
+#: A gain in log-likelihood below MIN_GAIN is chance: each pair of votes counts twice, so this is
+#: two standard errors. Below MIN_VOTES even a good crowd may gain no more, and is not doubted.
+MIN_GAIN, MIN_VOTES = 4.0, 100
 #: The gold rows of a class that can overrule the meaning of its label. Fewer may be hard cases.
 MIN_GOLD = 5
 
@@ -168,7 +173,7 @@ def fit_annotators(
 
     Each row is judged by rates counted on the *other* rows, so that no vote vouches for itself.
     The strengths of shrinkage are those that best predict each vote from the rest. The
-    posterior is the geometric mean of those under the flip rates and under the simple model.
+    posterior is a weighted geometric mean of those under the flip rates and the simple model.
     Time and memory are proportional to the number of votes times `n_classes`.
 
     Parameters
@@ -215,9 +220,9 @@ def fit_annotators(
         listed = _list_votes(members, annotator, label, n_classes, on_gold)
         posterior = attrs.evolve(problem, votes=listed).solve(posterior)[0]
     if checked.any():
-        posterior, crowd = problem.solve(posterior)
+        posterior, crowd, gain = problem.solve(posterior)
     else:  # rounds could only drift, and would end by overruling the rarer labels
-        crowd = problem.count(posterior, *problem.first_split(posterior))[0]
+        crowd, gain = problem.count(posterior, *problem.first_split(posterior))[0], 0.0
 
     cast = crowd.counts.cast[:-1]
     right = _total(votes.mass * posterior[votes.label, votes.row], votes.annotator, len(cast))
@@ -228,7 +233,7 @@ def fit_annotators(
         class_shares=problem.shares(posterior),
         accuracy=right / np.where(cast > 0, cast, np.nan),
         checked=checked,
-        doubt=None if votes.mass @ anchored[votes.row] else _doubt(checked, tally, weight),
+        doubt=_doubt(checked, bool(votes.mass @ anchored[votes.row]), cast.sum(), gain),
         crowd=crowd,
         annotator=annotator,
         label=label,
@@ -252,30 +257,39 @@ class _Problem:
     def n_annotators(self) -> int:
         return int(self.annotator.max(initial=-1)) + 1
 
-    def solve(self, posterior: Floats) -> tuple[Floats, _Crowd]:
-        """Return the posterior and the crowd reached from a start."""
+    def solve(self, posterior: Floats) -> tuple[Floats, _Crowd, float]:
+        """Return the posterior and the crowd reached from a start, and the gain.
+
+        The gain is the log-likelihood that the votes owe to the other evidence on their rows.
+        """
         votes, (as_expert, strengths) = self.votes, self.first_split(posterior)
         for round_ in range(MAX_ROUNDS):
             crowd, others = self.count(posterior, as_expert, strengths)
             # Strengths react to the posterior a round late, so stepping every time overshoots.
             rates = crowd.rates(others, votes.label, slopes=round_ % 2 == 0)
-            log_shares = np.log(self.shares(posterior))[:, None]
-            prior = log_shares if self.log_proba is None else 0
+            shares = self.shares(posterior)
+            prior = np.log(shares)[:, None] if self.log_proba is None else 0
             log_full, log_simple = (
                 prior + _total(votes.size * np.log(each), votes.row, len(self.weight))
                 for each in (rates.full, rates.simple)
             )
-            # Real votes share a row's difficulty, which free rates mistake for the annotators'
-            # habits. The simple model cannot, but it misses real habits, so each gets half a say.
-            previous, posterior = posterior, self.combine((log_full + log_simple) / 2)
-            as_expert = posterior.take(votes.row, axis=1) * rates.as_expert / rates.simple
             if rates.slopes:
-                classes = self.combine(log_full).take(votes.row, axis=1)
-                strengths = _step(strengths, rates, classes, votes.mass)
+                ratio, simple_ratio = (
+                    self.combine(log).take(votes.row, axis=1) / each
+                    for log, each in ((log_full, rates.full), (log_simple, rates.simple))
+                )
+                strengths = _step(strengths, rates, ratio, votes.mass)
+                # By Bayes' rule, 1 / Σ (posterior / rate) is a vote's probability given the rest.
+                predicted, simply = -np.log(ratio.sum(axis=0)), -np.log(simple_ratio.sum(axis=0))
+                lead = (predicted - simply) @ votes.mass / votes.mass.sum()
+                say = expit(-TRIAL * max(lead, 0))
+                gain = (predicted - np.log(shares @ rates.full)) @ votes.mass
+            previous, posterior = posterior, self.combine((1 - say) * log_full + say * log_simple)
+            as_expert = posterior.take(votes.row, axis=1) * rates.as_expert / rates.simple
             moved = np.abs(posterior - previous).sum(axis=0) @ self.weight / 2
             if moved <= TOLERANCE * self.weight.sum():
                 break
-        return posterior, self.count(posterior, as_expert, strengths)[0]
+        return posterior, self.count(posterior, as_expert, strengths)[0], float(gain)
 
     def first_split(self, posterior: Floats) -> tuple[Floats, Floats]:
         """Return a start for each vote's P(class, cast as an expert), and for the strengths."""
@@ -360,9 +374,8 @@ def _shrink(
     return (np.maximum(hits, 0) + strength * prior) * inverse, strength * inverse
 
 
-def _step(strengths: Floats, rates: _Rates, classes: Floats, mass: Floats) -> Floats:
+def _step(strengths: Floats, rates: _Rates, ratio: Floats, mass: Floats) -> Floats:
     """Take a scoring step in the log strengths, up the likelihood of each vote given the rest."""
-    ratio = classes / rates.full
     scores = np.array([np.einsum("kv,kv->v", ratio, slope) for slope in rates.slopes])
     gradient = scores @ mass - np.log(strengths / STRENGTH) / LOG_STRENGTH_VARIANCE
     # Two votes predict each other, which doubles the curvature that independent ones would give.
@@ -378,29 +391,22 @@ def _misnamed(tally: Floats, gold: Indices, weight: Floats) -> Mask:
     return np.asarray(enough & (said.diagonal() < said.max(axis=0)))
 
 
-def _doubt(checked: Mask, tally: Floats, weight: Floats) -> str | None:
-    """Say why votes alone, counted in `tally[label, row]`, cannot identify the flip rates."""
+def _doubt(checked: Mask, anchored: bool, n_votes: float, gain: float) -> str | None:
+    """Say why the flip rates are not identified. `anchored` votes meet gold or `proba`."""
     if not checked.any():
         return (
             "No vote can be compared with another vote or a gold label, so the votes are taken at "
             "face value. Have several annotators label some of the same items."
         )
-    if checked.sum() < 3:
+    if checked.sum() < 3 and not anchored:
         return (
             "Only two annotators overlap, so the votes cannot tell who is wrong where they differ. "
             "Add a third annotator, or gold labels."
         )
-    weight = weight * (tally == tally.round()).all(axis=0)  # parts of votes make no pairs
-    cast = tally.sum(axis=0)
-    pairs = (cast * (cast - 1)) @ weight / 2
-    agreeing = (tally * (tally - 1)).sum(axis=0) @ weight / 2
-    shares = normalize(tally @ (weight * np.maximum(cast - 1, 0)))
-    chance = np.sum(shares**2)
-    # A pair's variance under chance, less the part that estimating the shares takes out.
-    spread = np.sqrt(pairs * max(chance + chance**2 - 2 * np.sum(shares**3), 0))
-    if pairs >= MIN_PAIRS and agreeing - pairs * chance < 2 * spread:
+    if n_votes >= MIN_VOTES and gain < MIN_GAIN:
         return (
-            "The annotators agree no more than chance would have them, so the labels may mean "
-            "nothing. Check that the columns are aligned, or add gold labels."
+            "The other evidence on an item predicts its votes no better than chance, so the "
+            "annotators' skill is unknown. Check that the columns are aligned, and have more items "
+            "labelled several times, or add gold labels."
         )
     return None

@@ -223,12 +223,12 @@ def read_wide(y: Any, *, gold: Any = None, unlabeled: Any = None) -> Votes:
     """
     expected = "y must have a row for each item and a column for each annotator"
     try:
-        table = y if sparse.issparse(y) else as_array(y)
+        table: Any = y if sparse.issparse(y) else as_array(y)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{expected}, with None where there is no vote.") from error
     if table.ndim != 2:
         raise ValueError(f"{expected}, got shape {table.shape}.")
-    if sparse.issparse(table):
+    if not isinstance(table, np.ndarray):
         if table.format in ("bsr", "dia"):
             raise ValueError(f"A {table.format} matrix pads y with zeros. Use csr, csc or coo.")
         entries = table.tocoo()
@@ -268,6 +268,8 @@ def _collect(
     gold_row, gold_code = gold_row[gold_code >= 0], gold_code[gold_code >= 0]
     if len(gold_classes):
         n_voted = len(classes)
+        if classes.dtype.kind in "biu" and gold_classes.dtype.kind == "f":  # floats only for NaN
+            gold_classes = gold_classes.astype(bool if classes.dtype.kind == "b" else int)
         both = _join(classes, gold_classes)
         classes, position = _encode_classes(both, None, f"{name}, with gold,", once=True)
         code, gold_code = position[code], position[n_voted + gold_code]
