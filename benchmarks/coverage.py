@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from weaksup import ContaminationModel, decontaminate, estimate_proportion
 from weaksup.datasets import flip_labels, make_contaminated
 from weaksup.mixing import mixing_from_flip_rates, nu_from_mixing
+from weaksup.reductions import CrowdClassifier, PartialLabelClassifier
 
 FLIP_RATES = np.array([[0.8, 0.15, 0.05], [0, 0.8, 0.2], [0.1, 0.1, 0.8]])
 CLASS_SHARES = np.array([0.45, 0.35, 0.2])
@@ -19,7 +20,7 @@ CLASS_SHARES = np.array([0.45, 0.35, 0.2])
 Case = tuple[str, ArrayLike, ArrayLike, ArrayLike]
 
 
-def cases(seed: int) -> Iterator[Case]:
+def single(seed: int) -> Iterator[Case]:
     samples = make_contaminated([[0.6, 0.4], [0, 1]], [1000, 500], separation=3, random_state=seed)
     result = estimate_proportion(*samples, random_state=seed)
     yield "kappa", 0.4, *result.interval
@@ -52,12 +53,48 @@ def cases(seed: int) -> Iterator[Case]:
     yield "batch shares", shares, low[3], high[3]
 
 
+def pooled(seed: int) -> Iterator[Case]:
+    truth = np.array([[0.8, 0.2, 0], [0.4, 0, 0.6], [0, 0.7, 0.3]])
+    X = np.vstack(make_contaminated(truth, 300, random_state=seed))
+    fit = PartialLabelClassifier(random_state=seed).reduce(X, np.repeat(truth > 0, 300, axis=0))
+    low, high = decontaminate(fit, random_state=seed).mixing_interval
+    yield "candidate sets", truth[truth > 0], low[truth > 0], high[truth > 0]
+
+    sizes = np.random.default_rng([seed, 1]).multinomial(900, CLASS_SHARES)
+    X, y = (
+        np.vstack(make_contaminated(np.eye(3), sizes, random_state=seed)),
+        np.repeat(range(3), sizes),
+    )
+    rates = [FLIP_RATES, 0.6 * np.eye(3) + 0.4 / 3, 0.3 * np.eye(3) + [0.4, 0.2, 0.1]]
+    votes = [flip_labels(y, each, random_state=seed + k * 10**6) for k, each in enumerate(rates, 1)]
+    model = CrowdClassifier().reduce(X, np.column_stack(votes))
+    truth = np.column_stack([rates[annotator][:, label] for annotator, label in model.sample_names])
+    yield "annotators' rates", truth, *decontaminate(model, random_state=seed).flip_rates_interval
+
+    rates = 0.7 * np.eye(3) + 0.3 * np.array([0.5, 0.3, 0.2])
+    noisy = flip_labels(y, rates, random_state=seed + 10**6)
+    model = ContaminationModel(X=X, sample=noisy, common_background=True)
+    yield "common background", rates, *decontaminate(model, random_state=seed).flip_rates_interval
+
+
+def many(seed: int) -> Iterator[Case]:
+    rates = 0.7 * np.eye(10) + 0.2 * np.roll(np.eye(10), 1, axis=1) + 0.01
+    samples = make_contaminated(np.eye(10), 150, separation=5, n_features=10, random_state=seed)
+    y = flip_labels(np.repeat(range(10), 150), rates, random_state=seed + 10**6)
+    found = decontaminate(ContaminationModel(X=np.vstack(samples), sample=y), random_state=seed)
+    yield "flip rates of ten classes", rates, *found.flip_rates_interval
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=200)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--cases", choices=["single", "pooled", "many"], default="single")
+    options = parser.parse_args()
+    cases = {"single": single, "pooled": pooled, "many": many}[options.cases]
     warnings.simplefilter("ignore")
     hits, widths = defaultdict(list), defaultdict(list)
-    for seed in range(parser.parse_args().draws):
+    for seed in range(options.first_seed, options.first_seed + options.draws):
         for name, truth, low, high in cases(seed):
             hits[name].append(np.ravel(np.less_equal(low, truth) & np.less_equal(truth, high)))
             widths[name].append(np.subtract(high, low))

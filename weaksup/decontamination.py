@@ -115,7 +115,8 @@ class Decontamination:
 
     def _summary(self) -> Summary:
         samples, classes = ("sample", self.sample_names), ("class", self.classes)
-        tables = [matrix_table(MIXING_TITLE, self.mixing, self.mixing_interval, samples, classes)]
+        mixing, sizes = (self.mixing, self.mixing_interval), self.uncertainty.sizes
+        tables = [matrix_table(MIXING_TITLE, *mixing, samples, classes, sizes=sizes)]
         # With an unlabeled sample, the flip rates say mostly how many rows went unlabeled.
         if self.unlabeled is None:
             rates = self.flip_rates, self.flip_rates_interval

@@ -5,6 +5,7 @@ import numpy as np
 
 from weaksup.annotators import AnnotatorFit, fit_annotators
 from weaksup.backends import Backend
+from weaksup.diagnostics import warn
 from weaksup.estimation import Estimate, Pooled, estimate_matched
 from weaksup.likelihood import calibrate, calibrate_to_evidence, link_rows
 from weaksup.mixing import complete, flip_rates_from_mixing, normalize
@@ -104,6 +105,8 @@ class _Votes:
 
     def finish(self, proba: Floats, posterior: Floats) -> tuple[Floats, Floats, AnnotatorFit]:
         fit = self._fit(proba)
+        if fit.doubt:
+            warn(fit.doubt)
         flip_rates = 1.0 * self.pools.named.T
         flip_rates[:, ~(self.known == 1).any(axis=1)] = fit.flip_rates
         return fit.posterior, flip_rates, fit

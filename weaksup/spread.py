@@ -109,7 +109,9 @@ class NormalSpread:
 class CountSpread:
     """The uncertainty of many small samples, which is mostly that of their own few rows."""
 
-    concentration: Floats
+    counts: Floats
+    #: One row, spread over each sample's possible classes.
+    prior: Floats
 
     @classmethod
     def measure(
@@ -131,7 +133,9 @@ class CountSpread:
         informative = sizes * share / _LINK_NOISE**2
         possible = known != 0
         prior = possible / possible.sum(axis=1, keepdims=True)
-        return cls(concentration=informative.clip(0)[:, None] * mixing + prior)
+        return cls(counts=informative.clip(0)[:, None] * mixing, prior=prior)
 
     def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
-        return normalize(rng.gamma(self.concentration, size=(n_draws, *self.concentration.shape)))
+        draws = normalize(rng.gamma(self.counts + self.prior, size=(n_draws, *self.prior.shape)))
+        # Stretching undoes the prior's pull, so that a share that may be 0 can be drawn as 0.
+        return np.asarray(draws + (draws - self.prior) / (self.counts.sum(axis=1)[:, None] + 1))
