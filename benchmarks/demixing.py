@@ -53,12 +53,13 @@ def main() -> None:
             pairs = linear_sum_assignment(distances)
             low, high = (end[:, pairs[1]] for end in demixer.mixing_interval_)
             covered = np.mean((low <= truth) & (truth <= high))
-            results.append([distances[pairs].sum(), covered, bool(caught), seconds])
-        errors, covered, warned, seconds = np.transpose(results)
+            width = np.mean(high - low)
+            results.append([distances[pairs].sum(), covered, width, bool(caught), seconds])
+        errors, covered, width, warned, seconds = np.transpose(results)
         print(
             f"{n_classes} classes: total variation {errors.mean():.3f} (worst {errors.max():.3f}), "
-            f"{covered.mean():.0%} of entries covered, {warned.sum():.0f} fits warned, "
-            f"{seconds.mean():.1f} s",
+            f"{covered.mean():.0%} of entries covered at a width of {width.mean():.2f}, "
+            f"{warned.sum():.0f} fits warned, {seconds.mean():.1f} s",
             flush=True,
         )
 
