@@ -17,7 +17,7 @@ from weaksup.options import check_choice, check_level
 from weaksup.structure import align
 from weaksup.typing import Floats, Indices
 
-__all__ = ["CriterionLike"]
+__all__ = ["CriterionLike", "check_criterion"]
 
 CriterionLike: TypeAlias = str | float | Mapping[Any, float] | ArrayLike
 
