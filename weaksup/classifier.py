@@ -1,5 +1,6 @@
 """The classifier that `MinmaxClassifier` and every reduction share."""
 
+from functools import partial
 from typing import Any, Self
 
 import attrs
@@ -11,18 +12,19 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weaksup.backends import Backend
-from weaksup.configurable import Configurable
-from weaksup.containers import as_rows, match_columns
+from weaksup.chunks import map_chunks
+from weaksup.configurable import Configurable, all_or_nothing
+from weaksup.containers import as_rows, is_lazy, match_columns
 from weaksup.criteria import (
     CriterionLike,
     check_criterion,
 )
-from weaksup.decontamination import Decontamination, decontaminate_scored
+from weaksup.decontamination import Decontamination, decontaminate_scored, for_given_rows
 from weaksup.diagnostics import describe_misfit, warn
 from weaksup.likelihood import calibrate, link_rows
 from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel, check_weights
-from weaksup.rule import learn_rule
+from weaksup.rule import Rule, learn_rule
 from weaksup.samples import Samples
 from weaksup.scoring import Scoring
 from weaksup.spread import NormalSpread
@@ -63,8 +65,9 @@ class BaseClassifier(ClassifierMixin, Configurable):
 
     def predict(self, X: Features) -> NDArray[Any]:
         """Return the true class that the criterion prefers for each row."""
-        proba = self._training_proba(X)
-        return np.asarray(self.classes_[(proba @ self._rule.gains).argmax(axis=1)])
+        X = self._check_rows(X)
+        predict = partial(_predict, self._rule, self.classes_)
+        return _over_rows(predict, X, (), self.classes_.dtype)
 
     def predict_proba(self, X: Features) -> Floats:
         """Return the calibrated probability of each true class, in the order of `classes_`.
@@ -72,7 +75,8 @@ class BaseClassifier(ClassifierMixin, Configurable):
         It refers to the class shares of the unlabeled sample if there is one, and otherwise to
         those of the training rows. The criterion does not change it.
         """
-        return normalize(self._training_proba(X) * self._rule.shift)
+        X = self._check_rows(X)
+        return _over_rows(partial(_predict_proba, self._rule), X, self.classes_.shape, float)
 
     def null_class(self, model: ContaminationModel) -> int:
         """Return the index of the class whose error a bare Neyman-Pearson level bounds."""
@@ -89,7 +93,7 @@ class BaseClassifier(ClassifierMixin, Configurable):
         """
         proba, quantifier = self._training_proba(X), self.decontamination_.quantifier
         assert quantifier is not None  # for the type checker: available_if has seen to it
-        batch = quantifier.quantify(proba, check_weights(sample_weight, len(proba)))
+        batch = quantifier.quantify(proba, check_weights(sample_weight, proba))
         if not batch.is_mixture:
             warn(describe_misfit(batch))
         if not return_interval:
@@ -125,6 +129,14 @@ class BaseClassifier(ClassifierMixin, Configurable):
         return self.decontamination_.unlabeled
 
     def _training_proba(self, X: Features) -> Floats:
+        X = self._check_rows(X)
+        return self._rule.link(self._rule.scorer.predict(X))
+
+    def _note_features(self, X: Features) -> None:
+        validate_data(self, X, skip_check_array=True)
+        self._columns = list(X.columns) if hasattr(X, "columns") else None
+
+    def _check_rows(self, X: Features) -> Features:
         check_is_fitted(self)
         X = as_rows(X)
         if self._columns is not None:
@@ -132,8 +144,9 @@ class BaseClassifier(ClassifierMixin, Configurable):
         if len(getattr(X, "shape", ())) == 1 and hasattr(self, "n_features_in_"):
             raise ValueError("X has one dimension. Reshape your data into rows and columns.")
         validate_data(self, X, reset=False, skip_check_array=True)
-        return self._rule.link(self._rule.scorer.predict(X))
+        return X
 
+    @all_or_nothing
     def _fit_model(self, model: ContaminationModel) -> Self:
         criterion = check_criterion(self.criterion, model.classes, self.null_class(model))
         scoring = Scoring(
@@ -152,14 +165,18 @@ class BaseClassifier(ClassifierMixin, Configurable):
         if decontamination.diagnostics.may_be_clean:
             acted_on = _taken_as_clean(decontamination, samples)
         rule = learn_rule(scoring, samples, acted_on, criterion)
+        decontamination = for_given_rows(scoring, decontamination)
+        posterior, n_classes = decontamination.posterior, len(model.classes)
+        if decontamination.diagnostics.may_be_clean:
+            one_hot = partial(_look_up, np.eye(n_classes))
+            posterior = map_chunks(one_hot, model.sample, shape=(n_classes,), dtype=float)
 
-        validate_data(self, model.X, skip_check_array=True)
-        self._columns = list(model.X.columns) if hasattr(model.X, "columns") else None
+        self._note_features(model.X)
         self._rule = rule
         self.classes_ = model.classes
         self.decontamination_ = decontamination
         self.mixing_ = decontamination.mixing
-        self.posterior_ = acted_on.posterior
+        self.posterior_ = posterior
         self.risks_ = rule.risks
         return self
 
@@ -170,6 +187,26 @@ class BaseClassifier(ClassifierMixin, Configurable):
         elif isinstance(self.scorer, BaseEstimator):
             tags.input_tags = get_tags(self.scorer).input_tags
         return tags
+
+
+def _over_rows(function: Any, X: Features, shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
+    """Apply a function to all rows at once, or by chunks if they are not in memory."""
+    if is_lazy(X) or isinstance(X, np.memmap):
+        rows: NDArray[Any] = map_chunks(function, X, shape=shape, dtype=dtype)
+        return rows
+    return np.asarray(function(0, X))
+
+
+def _predict(rule: Rule, classes: NDArray[Any], start: int, X: Features) -> NDArray[Any]:
+    return np.asarray(classes[(rule.link(rule.scorer.predict(X)) @ rule.gains).argmax(axis=1)])
+
+
+def _predict_proba(rule: Rule, start: int, X: Features) -> Floats:
+    return normalize(rule.link(rule.scorer.predict(X)) * rule.shift)
+
+
+def _look_up(table: Floats, start: int, index: NDArray[Any]) -> Floats:
+    return table[index]
 
 
 def _taken_as_clean(decontamination: Decontamination, samples: Samples) -> Decontamination:

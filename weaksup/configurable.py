@@ -1,14 +1,35 @@
 """What an estimator needs in order to be set up by name."""
 
+from collections.abc import Callable
+from functools import wraps
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 from sklearn.base import BaseEstimator
 
 from weaksup.config import describe
 from weaksup.registry import resolve_backend
 from weaksup.toml import write_toml
+
+__all__ = ["Configurable", "all_or_nothing"]
+
+Fit = TypeVar("Fit", bound=Callable[..., Any])
+
+
+def all_or_nothing(fit: Fit) -> Fit:
+    """Make a `fit` that fails, or is interrupted, leave its estimator as it was."""
+
+    @wraps(fit)
+    def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
+        before = dict(vars(self))
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return cast(Fit, guarded)
 
 
 class Configurable(BaseEstimator):

@@ -18,10 +18,19 @@ def is_sparse(X: Features) -> bool:
     return bool(sparse.issparse(X))
 
 
+def is_lazy(X: Features) -> bool:
+    return hasattr(X, "__dask_graph__")
+
+
 def as_rows(X: Features, name: str = "X") -> Features:
     """Return X in a container whose rows can be counted and picked, converting only if needed."""
     if is_sparse(X):
         return X.tocsr()
+    if is_lazy(X):
+        if not hasattr(X, "chunks"):
+            raise TypeError(f"{name} is a Dask frame. Pass {name}.to_dask_array(lengths=True).")
+        X = X.copy().compute_chunk_sizes() if np.isnan(X.shape).any() else X
+        return X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
     if isinstance(X, np.matrix) or (hasattr(X, "__array__") and not hasattr(X, "shape")):
         return np.asarray(X)
     if isinstance(X, str | bytes) or not (getattr(X, "shape", ()) or isinstance(X, Sequence)):
@@ -33,10 +42,10 @@ def count_rows(X: Features) -> int:
     return int(X.shape[0]) if hasattr(X, "shape") else len(X)
 
 
-def take_rows(X: Features, rows: Indices) -> Features:
+def take_rows(X: Features, rows: Indices | slice) -> Features:
     if hasattr(X, "iloc"):
         return X.iloc[rows]
-    return X[rows] if hasattr(X, "shape") else [X[row] for row in rows]
+    return X[rows] if isinstance(rows, slice) or hasattr(X, "shape") else [X[row] for row in rows]
 
 
 def take_columns(X: Features, columns: Indices) -> Features:

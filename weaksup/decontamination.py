@@ -1,5 +1,6 @@
 """From a contamination model to Π̂ and the true class of each row."""
 
+from functools import partial
 from typing import Any
 
 import attrs
@@ -10,6 +11,7 @@ from weaksup.backends import Backend
 from weaksup.diagnostics import Diagnostics, diagnose
 from weaksup.disambiguation import disambiguate
 from weaksup.estimation import Pooled, find_classes, quantify_samples
+from weaksup.likelihood import linked_posterior
 from weaksup.link import Link
 from weaksup.mixing import normalize, nu_from_mixing
 from weaksup.model import ContaminationModel
@@ -21,6 +23,8 @@ from weaksup.scoring import Scoring
 from weaksup.summary import FLIP_RATES_TITLE, MIXING_TITLE, Summary, matrix_table, percent
 from weaksup.typing import Floats, Indices, Mask, Seed
 from weaksup.uncertainty import Interval, Uncertainty
+
+__all__ = ["Decontamination", "decontaminate", "decontaminate_scored", "for_given_rows"]
 
 # Beyond this, inverting Π̂ gives nothing but rounding error.
 _SINGULAR = 1e10
@@ -167,7 +171,21 @@ def decontaminate(
     scoring = Scoring(
         model, scorer=scorer, cv=cv, n_jobs=n_jobs, random_state=random_state, verbose=verbose
     )
-    return decontaminate_scored(scoring, Samples.from_scoring(scoring), backend, confidence_level)
+    found = decontaminate_scored(scoring, Samples.from_scoring(scoring), backend, confidence_level)
+    return for_given_rows(scoring, found)
+
+
+def for_given_rows(scoring: Scoring, found: Decontamination) -> Decontamination:
+    """Carry a result over from the rows that were scored to the caller's, where they differ."""
+    given, rates = scoring.given, found.flip_rates
+    if scoring.model is given:
+        return found
+    if found.quantifier is not None:
+        rates = found.mixing.T / found.quantifier.prior[:, None]
+    posterior = scoring.map_given(partial(linked_posterior, found.link, rates), len(rates))
+    return attrs.evolve(
+        found, sample=given.sample, counted=given.sample_weight > 0, posterior=posterior
+    )
 
 
 def decontaminate_scored(

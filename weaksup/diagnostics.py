@@ -14,7 +14,7 @@ from weaksup.labels import quote
 from weaksup.mixing import is_recoverable, normalize
 from weaksup.model import ContaminationModel
 from weaksup.quantifier import Quantity
-from weaksup.samples import Samples
+from weaksup.samples import Samples, effective_weights
 from weaksup.spread import Spread
 from weaksup.typing import Floats
 
@@ -124,7 +124,8 @@ def diagnose(
     confidence_level: float,
 ) -> Diagnostics:
     """Put an estimate to the tests, and warn of the doubts that would mislead."""
-    samples, level, unresolved = samples.thin(_TESTED_ROWS), 1 - confidence_level, (*unresolved,)
+    samples = samples.thin(_TESTED_ROWS, keep_sizes=False)
+    level, unresolved = 1 - confidence_level, (*unresolved,)
     test = p_value_of_no_difference if model.pools is None else p_value_of_no_lift
     distinguishable = test(samples) < level
     p_value = p_value_of_no_noise(samples, mixing) if purity_is_in_question(model) else None
@@ -213,7 +214,7 @@ def describe_misfit(batch: Quantity) -> str:
         f"The batch does not look like a mixture of the known classes: at least {batch.misfit:.0%} "
         f"of its rows are out of place (p = {batch.p_value:.1g}), so its shares are unreliable. "
         "The classes may have drifted, or it holds a class that training never saw. For that, use "
-        "RejectOptionClassifier."
+        "RejectOptionClassifier. If the label that marks the batch is a class, set unlabeled=None."
     )
 
 
@@ -229,7 +230,7 @@ def purity_is_in_question(model: ContaminationModel) -> bool:
 
 
 def _small(model: ContaminationModel) -> NDArray[Any]:
-    counts = model.totals(1.0 * (model.sample_weight > 0))
+    counts = model.totals(effective_weights(model.sample_weight))
     if model.pools is None:
         return np.asarray(model.sample_names[counts < _SMALL_SAMPLE])
     counts = counts @ model.pools.named

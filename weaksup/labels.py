@@ -10,7 +10,7 @@ from sklearn.utils.validation import column_or_1d
 from weaksup.containers import as_array, is_missing
 from weaksup.typing import Indices
 
-__all__ = ["check_class_count", "encode_labels", "quote"]
+__all__ = ["check_class_count", "check_marker", "encode_labels", "quote"]
 
 #: Every step holds tables of rows by classes and of classes by classes.
 MAX_CLASSES = 2_000
@@ -47,8 +47,12 @@ def encode_labels(
         raise ValueError(f"y mixes labels of the types {kinds}. Convert them to one.") from error
     if labels.dtype.kind == "O" and all(np.isscalar(label) for label in labels):
         labels = np.array(labels.tolist())
+    if labels.dtype.kind == "c":
+        raise ValueError("Complex data not supported: y must hold class labels.")
     if labels.dtype.kind == "f" and not (np.isfinite(labels) & (labels == labels.round())).all():
-        raise ValueError("Unknown label type: y holds continuous values, not class labels.")
+        raise ValueError(
+            "Unknown label type: y holds continuous values, not class labels. Bin them first."
+        )
     if not once and len(labels) > max(20, 0.9 * len(values)):
         raise ValueError(
             f"y has {len(labels)} distinct values in {len(values)} rows, like an id column. Pass "
@@ -58,6 +62,18 @@ def encode_labels(
     codes = np.full(len(values), -1)
     codes[labelled] = positions
     return labels, codes
+
+
+def check_marker(y: ArrayLike, labels: NDArray[Any], unlabeled: Any) -> None:
+    """Refuse numbers with both gaps and the marker of a gap, which may then be a class."""
+    if labels.dtype.kind in "iuf" and unlabeled is not None:
+        values = as_array(y).ravel()
+        missing = is_missing(values)
+        if missing.any() and (values[~missing] == unlabeled).any():
+            raise ValueError(
+                f"y has both missing values and {unlabeled!r}. If that is a class, set "
+                "unlabeled=None. If both mark unlabeled rows, use only one of them."
+            )
 
 
 def check_class_count(n_classes: int) -> None:

@@ -1,5 +1,6 @@
 """The structured likelihood Σ_i log Σ_ℓ q_ℓ(x_i) T[ℓ, sample_i], where T is the flip rates."""
 
+from functools import partial
 from typing import Any
 
 import attrs
@@ -8,13 +9,15 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 from weaksup.link import Link, evaluate
-from weaksup.mixing import normalize
+from weaksup.mixing import flip_rates_from_mixing, normalize
 from weaksup.samples import Samples
 from weaksup.typing import Floats, Indices
 
 # The link has three numbers per class, so a subsample determines it.
 _LINK_CELLS = 400_000
 _LEAST_LINK_ROWS = 10_000
+# Each pass of EM removes a good part of the subsample's noise, unless the classes overlap widely.
+_FURTHER_PASSES = 3
 # No label counts as more than this surprising, so that a stray row cannot bend the link.
 _LEAST_LIKELIHOOD = 1e-9
 # A normal prior on the mean slopes α and β of a joint fit, centred on well separated classes. In a
@@ -65,10 +68,36 @@ def fit_jointly(samples: Samples, flip_rates: Floats, anchors: Floats) -> tuple[
 
 def posterior(proba: Floats, sample: Indices, flip_rates: Floats) -> Floats:
     """Return P(class | features, sample) from P(class | features)."""
-    joint = flip_rates.T[sample]
-    joint *= proba
-    joint /= joint.sum(axis=1, keepdims=True)
-    return joint
+    # With a class to a row, as the link leaves them, sums over a few classes are much faster.
+    joint = flip_rates.take(sample, axis=1)
+    joint *= proba.T
+    joint /= joint.sum(axis=0)
+    return joint.T
+
+
+def linked_posterior(link: Link, flip_rates: Floats, scores: Floats, sample: Indices) -> Floats:
+    """Return the same from the scores."""
+    return posterior(link(scores), sample, flip_rates)
+
+
+def refine_mixing(samples: Samples, subsample: Samples, link: Link, flip_rates: Floats) -> Floats:
+    """Return Π̂ for all rows by EM, from a link and flip rates that were fitted to a subsample.
+
+    One pass reads every row. It shows how the subsample's counts are off, which changes little
+    from pass to pass, so further passes need only the subsample.
+    """
+    if subsample is samples and not samples.has_more:
+        return samples.overall_mean(partial(linked_posterior, link, flip_rates))
+    # EM cannot leave a rate of 0, which a subsample gives to any flip that it happens to miss.
+    flip_rates = normalize(flip_rates + (flip_rates > 0) * 0.1 / len(subsample.rows))
+    mixing = samples.overall_mean(partial(linked_posterior, link, flip_rates))
+    proba = link(subsample.scores)
+    offset = mixing - subsample.mean(posterior(proba, subsample.sample, flip_rates))
+    for _ in range(_FURTHER_PASSES):
+        flip_rates = flip_rates_from_mixing(mixing, samples.sizes)
+        counted = subsample.mean(posterior(proba, subsample.sample, flip_rates))
+        mixing = normalize(np.maximum(counted + offset, mixing / 2))
+    return mixing
 
 
 def _link_size(n_columns: int) -> int:

@@ -4,6 +4,7 @@ from typing import Self
 
 import attrs
 import numpy as np
+from numpy.typing import DTypeLike
 from sklearn.utils import gen_batches
 
 from weaksup.typing import Floats, Mask
@@ -14,6 +15,8 @@ _LEAST_WIDTH = 0.01
 _LINEAR_SCALE = 4.0
 # Cells of a table of rows by classes that fit in the processor's cache.
 _BATCH_CELLS = 100_000
+# exp(±40) is as good as 0 or infinity here, and its square still fits in single precision.
+_SATURATED = 40
 _ABSENT = np.array([[0], [0], [-1e3]])
 
 
@@ -46,25 +49,37 @@ class Link:
         """Return the link that gives some classes no probability."""
         return attrs.evolve(self, coefficients=np.where(absent, _ABSENT, self.coefficients))
 
-    def terms(self, scores: Floats) -> Floats:
+    def terms(self, scores: Floats, dtype: DTypeLike = float) -> Floats:
         """Return what α and β multiply, of shape (2, n_classes, n_rows)."""
-        unmixed, width = self.unmixing.T @ scores.T, self.width[:, None]
-        ratio = unmixed / width
-        softplus = np.maximum(ratio, 0) + np.log1p(np.exp(-np.abs(ratio)))
-        return np.stack([np.log(softplus + 1e-9), _LINEAR_SCALE * unmixed / np.maximum(width, 1)])
+        terms = np.empty((2, len(self.width), len(scores)), dtype)
+        knee, ratio = terms
+        ratio[:] = (self.unmixing / self.width).T @ scores.T
+        # This is log softplus, in place. Below the floor the softplus is lost beside 1e-9 anyway.
+        np.exp(ratio.clip(-_SATURATED, _SATURATED, out=knee), out=knee)
+        np.maximum(np.log1p(knee, out=knee), ratio, out=knee)
+        np.log(np.add(knee, 1e-9, out=knee), out=knee)
+        ratio *= (_LINEAR_SCALE * self.width / np.maximum(self.width, 1)).astype(dtype)[:, None]
+        return terms
 
     def __call__(self, scores: Floats) -> Floats:
         """Return P(class | scores), of shape (n_rows, n_classes)."""
-        proba = np.empty((len(scores), len(self.width)))
+        # Single precision is far finer than the link is true, and more than twice as fast.
+        coefficients = self.coefficients.astype(np.float32)
+        proba = np.empty((len(self.width), len(scores)))
         for rows in gen_batches(len(scores), max(_BATCH_CELLS // len(self.width), 100)):
-            proba[rows] = evaluate(self.coefficients, self.terms(scores[rows])).T
-        return proba
+            proba[:, rows] = evaluate(coefficients, self.terms(scores[rows], np.float32))
+            proba[:, rows] /= proba[:, rows].sum(axis=0)
+        return proba.T
 
 
 def evaluate(coefficients: Floats, terms: Floats) -> Floats:
     """Return q, of shape (n_classes, n_rows)."""
-    logits = np.einsum("tl,tln->ln", coefficients[:2], terms) + coefficients[2][:, None]
+    alpha, beta, intercept = coefficients[:, :, None]
+    logits = alpha * terms[0]
+    logits += beta * terms[1]
+    logits += intercept
     logits -= logits.max(axis=0)
     # The floor keeps every class possible, so that a row's posterior is always defined.
-    proba = np.exp(np.maximum(logits, -100, out=logits), out=logits)
-    return np.asarray(proba / proba.sum(axis=0))
+    proba = np.exp(np.maximum(logits, -2 * _SATURATED, out=logits), out=logits)
+    proba /= proba.sum(axis=0)
+    return np.asarray(proba)

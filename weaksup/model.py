@@ -1,6 +1,7 @@
 """The contamination model P̃ = ΠP, to which every problem is reduced."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import attrs
@@ -8,11 +9,22 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from weaksup.containers import as_array, as_rows, count_rows, is_missing, is_sparse, stack_rows
+from weaksup.chunks import align, lazy_ones, sum_chunks
+from weaksup.containers import (
+    as_array,
+    as_rows,
+    count_rows,
+    is_lazy,
+    is_missing,
+    is_sparse,
+    stack_rows,
+)
 from weaksup.labels import quote
 from weaksup.pools import Pools
 from weaksup.structure import check_identifiable, check_known
-from weaksup.typing import Features, Floats, Indices
+from weaksup.typing import Features, Floats, Indices, Mask
+
+__all__ = ["ContaminationModel", "check_weights"]
 
 
 @attrs.frozen(eq=False, kw_only=True, init=False)
@@ -87,10 +99,10 @@ class ContaminationModel:
     ) -> None:
         X = as_rows(X)
         n_rows = count_rows(X)
-        sample, members = _read_sample(sample, n_rows, annotator is not None)
+        sample, members = _read_sample(sample, X, annotator is not None)
         n_samples = int(sample.max()) + 1 if members is None else members.shape[1]
         sample_names = _names(sample_names, n_samples, "sample_names")
-        sample_weight = check_weights(sample_weight, n_rows)
+        sample_weight = check_weights(sample_weight, X)
         if unlabeled is not None and unlabeled not in range(len(sample_names)):
             raise ValueError(f"unlabeled must be the index of a sample, got {unlabeled!r}.")
 
@@ -101,7 +113,7 @@ class ContaminationModel:
                 members = sparse.csr_array(entries, (n_rows, len(sample_names)))
             pools = Pools.check(members, named, annotator, members.T @ sample_weight)
         elif annotator is None:
-            _check_sizes(np.bincount(sample, sample_weight, len(sample_names)), sample_names)
+            _check_sizes(_totals(sample, sample_weight, len(sample_names)), sample_names)
         else:
             raise ValueError("annotator needs named, which says what label each sample is.")
 
@@ -143,7 +155,7 @@ class ContaminationModel:
             sample_names=sample_names,
             unlabeled=unlabeled,
             sample_weight=sample_weight,
-            groups=None if groups is None else _per_row(groups, "groups", n_rows),
+            groups=None if groups is None else _per_row(groups, "groups", X),
             common_background=common_background,
             pools=pools,
         )
@@ -160,8 +172,10 @@ class ContaminationModel:
         """Return the same model with weights and groups for its rows, where they are given."""
         given = {"sample_weight": sample_weight, "groups": groups}
         changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
-        if not changes:
-            return self
+        return self.replace(**changes) if changes else self
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a model with some of the arguments changed, and checked again."""
         arguments = attrs.asdict(self, recurse=False) | changes
         if self.flip_rates is not None:
             del arguments["mixing"]
@@ -170,40 +184,53 @@ class ContaminationModel:
             arguments["sample"] = self.sample if pools.annotator is None else pools.members
         return type(self)(**arguments)
 
-    def totals(self, weight: Floats) -> Floats:
+    def totals(self, weight: Floats | Mask) -> Floats:
         """Return the sum of the rows' weights in each sample."""
         if self.pools is None:
-            return np.bincount(self.sample, weight, len(self.sample_names)).astype(float)
+            return _totals(self.sample, weight, len(self.sample_names))
         return np.asarray(self.pools.members.T @ weight)
 
 
-def _read_sample(sample: Any, n_rows: int, may_overlap: bool) -> tuple[Indices, Any]:
+def _totals(sample: Indices, weight: Floats | Mask, n_samples: int) -> Floats:
+    return np.asarray(sum_chunks(partial(_count, n_samples), sample, weight), dtype=float)
+
+
+def _count(n_samples: int, start: int, sample: Indices, weight: Floats) -> NDArray[Any]:
+    return np.bincount(sample, weight, n_samples)
+
+
+def _read_sample(sample: Any, X: Features, may_overlap: bool) -> tuple[Indices, Any]:
     """Return each row's first sample, and the matrix of all its samples if one was given."""
     members = None
     if may_overlap and is_sparse(sample):
         members = sparse.csr_array(sample, dtype=float)
         sample = members.argmax(axis=1)
-    sample = _per_row(sample, "y (the sample of each row)", n_rows)
-    if not n_rows:
+    sample = _per_row(sample, "y (the sample of each row)", X)
+    if not len(sample):
         raise ValueError("X has no rows.")
     if sample.dtype.kind not in "biu" or sample.min() < 0:
         raise ValueError("sample must hold each row's sample as an integer: 0, 1, ...")
     return sample.astype(np.intp), members
 
 
-def _per_row(values: ArrayLike, name: str, n_rows: int) -> NDArray[Any]:
-    array = as_array(values) if not np.isscalar(values) else np.asarray(values)
-    if array.shape != (n_rows,):
-        raise ValueError(f"X has {n_rows} rows, but {name} has shape {array.shape}.")
-    if is_missing(array).any():
+def _per_row(values: Any, name: str, X: Features) -> NDArray[Any]:
+    """Return one value for each row of X, which stay lazy beside a Dask array."""
+    if is_lazy(X):
+        array: NDArray[Any] = align(values, X)
+    else:
+        array = np.asarray(values) if np.isscalar(values) else as_array(values)
+    if array.shape != (count_rows(X),):
+        raise ValueError(f"X has {count_rows(X)} rows, but {name} has shape {array.shape}.")
+    if not is_lazy(X) and is_missing(array).any():
         raise ValueError(f"{name} has a missing value in row {is_missing(array).argmax()}.")
     return array
 
 
-def check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
+def check_weights(sample_weight: ArrayLike | None, X: Features) -> Floats:
+    """Return a weight for each row of X."""
     if sample_weight is None:
-        return np.ones(n_rows)
-    weights = _per_row(sample_weight, "sample_weight", n_rows).astype(float)
+        return np.ones(count_rows(X)) if not is_lazy(X) else lazy_ones(X)
+    weights = _per_row(sample_weight, "sample_weight", X).astype(float)
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise ValueError("sample_weight must be finite and not negative.")
     if not weights.any():

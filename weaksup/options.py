@@ -3,8 +3,12 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from numbers import Real
+from typing import Any
 
-__all__ = ["check_choice", "check_level"]
+import numpy as np
+from sklearn.utils import check_random_state
+
+__all__ = ["check_choice", "check_level", "draw_seed"]
 
 
 def check_level(value: object, name: str) -> float:
@@ -12,6 +16,12 @@ def check_level(value: object, name: str) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise ValueError(f"{name} must be a number between 0 and 1, got {value!r}.")
     return float(value)
+
+
+def draw_seed(random_state: Any) -> int:
+    """Return a seed. None does not draw from NumPy's global generator, which is the user's."""
+    state = np.random.RandomState() if random_state is None else random_state
+    return int(check_random_state(state).randint(2**31 - 2))
 
 
 def check_choice(value: object, name: str, valid: Iterable[str]) -> None:

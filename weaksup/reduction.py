@@ -1,16 +1,21 @@
 """The base class of reductions."""
 
 from abc import ABC, abstractmethod
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from weaksup.chunks import align, each_chunk, map_chunks
 from weaksup.classifier import BaseClassifier
+from weaksup.containers import as_rows, is_lazy
+from weaksup.diagnostics import warn
+from weaksup.labels import check_class_count
 from weaksup.metrics import accuracy_score
 from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel
-from weaksup.typing import Features, Mask
+from weaksup.typing import Features, Indices, Mask
 
 
 class Reduction(BaseClassifier, ABC):
@@ -41,7 +46,7 @@ class Reduction(BaseClassifier, ABC):
         groups : array-like of shape (n_rows,), optional
             Rows of one group are held out together when they are scored.
         """
-        model = self.reduce(X, y)
+        model = self._reduce_lazily(X, y) if is_lazy(X) else self.reduce(X, y)
         return self._fit_model(model.with_rows(sample_weight=sample_weight, groups=groups))
 
     def score(self, X: Features, y: Any, sample_weight: ArrayLike | None = None) -> float:
@@ -51,6 +56,9 @@ class Reduction(BaseClassifier, ABC):
         one with `weaksup.metrics.make_scorer`. For clean labels, use scikit-learn's metrics.
         """
         predicted, pooled = self.predict(X), self.decontamination_.pooled
+        if pooled is None and np.linalg.matrix_rank(self.mixing_) < len(self.classes_):
+            warn("The labels do not tell the classes apart, so the accuracy is unknown.")
+            return np.nan
         if pooled is None:
             return accuracy_score(
                 y, predicted, X=X, sample_weight=sample_weight, decontamination=self
@@ -64,6 +72,30 @@ class Reduction(BaseClassifier, ABC):
         right = normalize(shares) @ np.linalg.pinv(pooled.flip_rates)
         right = right[_same(predicted, self.classes_)]
         return float(np.clip(np.average(right, weights=weight), 0, 1))
+
+    def _reduce_lazily(self, X: Features, y: Any) -> ContaminationModel:
+        """State the problem for the distinct labels, and look up each row's sample as needed."""
+        X = as_rows(X)
+        y = align(y, X)
+        if y.shape != X.shape[:1]:
+            raise ValueError(
+                f"X has {len(X)} rows, so y needs one label each, got shape {y.shape}."
+            )
+        labels = np.unique(np.concatenate(list(each_chunk(_distinct, y))))
+        # Labels that do not repeat would be refused as an id column.
+        model = self.reduce(np.zeros((2 * len(labels), *X.shape[1:])), np.tile(labels, 2))
+        sample = map_chunks(partial(_samples, labels, model.sample), y, shape=(), dtype=np.intp)
+        return model.replace(X=X, sample=sample, sample_weight=None)
+
+
+def _distinct(start: int, y: NDArray[Any]) -> NDArray[Any]:
+    labels = np.unique(y)
+    check_class_count(len(labels) - 1)  # one may be the marker of unlabeled rows
+    return labels
+
+
+def _samples(labels: NDArray[Any], sample: Indices, start: int, y: NDArray[Any]) -> Indices:
+    return sample[np.searchsorted(labels, y)]
 
 
 def _same(labels: NDArray[Any], classes: NDArray[Any]) -> Mask:

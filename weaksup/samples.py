@@ -1,5 +1,6 @@
 """What a backend reads: weighted rows of several samples, with their features and scores."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Self
 
@@ -35,6 +36,8 @@ class Samples:
     # The weight with which a row of each of the model's samples enters each of these.
     _transfer: Floats
     _is_half: bool = False
+    # Whether these stand for all the rows of the caller's model, as they are.
+    _is_whole: bool = False
 
     @classmethod
     def from_scoring(cls, scoring: Scoring) -> Self:
@@ -52,6 +55,7 @@ class Samples:
             rows=rows,
             scoring=scoring,
             transfer=np.eye(scoring.n_columns),
+            is_whole=True,
         )
 
     @property
@@ -101,6 +105,18 @@ class Samples:
         entries = (share, (self.sample, np.arange(len(share))))
         return np.asarray(sparse.csr_array(entries, (self.n_samples, len(share))) @ values)
 
+    @property
+    def has_more(self) -> bool:
+        """Whether these are a subsample of stored scores, whose rest `overall_mean` reads too."""
+        scoring = self._scoring
+        return self._is_whole and scoring.is_precomputed and scoring.model is not scoring.given
+
+    def overall_mean(self, function: Callable[[Floats, Indices], Floats]) -> Floats:
+        """Return the mean of `function(scores, sample)` in each sample, over all its rows."""
+        if self.has_more:
+            return self._scoring.mean_given(function)
+        return self.mean(function(self.scores, self.sample))
+
     def blend(self, blends: Floats) -> Self:
         """Return new samples: each row of `blends` gives one's shares of the present samples."""
         per_row = blends / self.sizes
@@ -112,6 +128,7 @@ class Samples:
             weight=self.weight[position] * transfer[self.sample[position], sample],
             rows=self.rows[position],
             transfer=self._transfer @ transfer,
+            is_whole=False,
         )
 
     def split(self) -> tuple[Self, Self]:
@@ -127,8 +144,11 @@ class Samples:
         )
         return attrs.evolve(first, is_half=True), attrs.evolve(second, is_half=True)
 
-    def thin(self, limit: int) -> Self:
-        """Return about `limit` random rows, sparing small samples, with the sizes unchanged."""
+    def thin(self, limit: int, *, keep_sizes: bool = True) -> Self:
+        """Return about `limit` random rows, sparing small samples, with their shares unchanged.
+
+        A test must not keep the sizes, or it would take the thinning's own noise for evidence.
+        """
         counts = np.bincount(self.sample)
         if counts.sum() <= limit:
             return self
@@ -137,14 +157,15 @@ class Samples:
         first = np.ones(self.n_samples)
         np.minimum.at(first, self.sample, chance)
         kept = chance <= np.maximum(quota / counts, first)[self.sample]
-        return self._keep(kept, self.sample, 1)
+        return self._keep(kept, self.sample, 1 if keep_sizes else limit / counts.sum())
 
     def _keep(self, kept: Mask, part: Indices, share: float) -> Self:
         """Return some rows, reweighted so that each part has `share` of its present weight."""
         before = np.bincount(part, self.weight)
         part, weight = part[kept], self.weight[kept]
         weight = weight * share * before[part] / np.bincount(part, weight)[part]
-        return attrs.evolve(self, sample=self.sample[kept], weight=weight, rows=self.rows[kept])
+        sample, rows = self.sample[kept], self.rows[kept]
+        return attrs.evolve(self, sample=sample, weight=weight, rows=rows, is_whole=False)
 
 
 def effective_weights(weight: Floats) -> Floats:

@@ -19,6 +19,7 @@ def select_rows(proba: Floats, fdr: float | None = None) -> Indices:
     >>> select_rows(np.array([0.1, 0.7, 1.0, 0.95]), fdr=0.05)
     array([2, 3])
     """
+    proba = np.asarray(proba)
     candidates = np.flatnonzero(proba > (0.5 if fdr is None else 0))
     order = candidates[np.argsort(-proba[candidates], kind="stable")]
     if fdr is None:

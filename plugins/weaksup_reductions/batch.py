@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weaksup import ContaminationModel
-from weaksup.labels import encode_labels, quote
+from weaksup.labels import check_marker, encode_labels, quote
 from weaksup.typing import Features, Indices
 
 
@@ -15,11 +15,7 @@ def read_labels(y: Any, unlabeled: Any, *, needs_batch: bool) -> tuple[NDArray[A
     labels, codes = encode_labels(y, unlabeled=unlabeled)
     if not len(labels):
         raise ValueError(f"y has no labelled row: each is missing or unlabeled={unlabeled!r}.")
-    if labels.dtype.kind in "iuf" and 0 < np.sum(encode_labels(y)[1] < 0) < np.sum(codes < 0):
-        raise ValueError(
-            f"y has both missing values and {unlabeled!r}. If that is a class, set unlabeled=None. "
-            "If both mark the batch, use only one of them."
-        )
+    check_marker(y, labels, unlabeled)
     if needs_batch and (codes >= 0).all():
         raise ValueError(
             f"y has no unlabeled row, only the labels {quote(labels)}. Stack the batch into X, and "

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import accuracy_score
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weaksup import (
     Backend,
@@ -20,9 +19,12 @@ from weaksup import (
     Reduction,
     Samples,
 )
-from weaksup.containers import as_rows, count_rows, match_columns, take_columns
-from weaksup.criteria import CriterionLike
-from weaksup.decontamination import decontaminate_scored
+from weaksup.configurable import all_or_nothing
+from weaksup.containers import as_rows, count_rows, take_columns
+from weaksup.criteria import CriterionLike, check_criterion
+from weaksup.decontamination import decontaminate_scored, for_given_rows
+from weaksup.diagnostics import warn
+from weaksup.model import check_weights
 from weaksup.scoring import Scorer, Scoring
 from weaksup.typing import Features, Floats, Indices, Seed
 from weaksup_reductions.batch import batch_model
@@ -139,6 +141,7 @@ class CoTrainingClassifier(Reduction):
         """Return the first round's problem: the second view, split by the weak labels."""
         return self._start(as_rows(X), y, None)[0]
 
+    @all_or_nothing
     def fit(
         self,
         X: Features,
@@ -150,13 +153,13 @@ class CoTrainingClassifier(Reduction):
         X = as_rows(X)
         model, given = self._start(X, y, sample_weight)
         model = model.with_rows(sample_weight=None, groups=groups)
+        check_criterion(self.criterion, model.classes)
         if (given >= 0).all():
             self._fit_labelled(model)
             self._used = None if self.views is None else np.concatenate(read_views(self.views, X))
         else:
             self._fit_views(X, model, given, sample_weight)
-        validate_data(self, X, skip_check_array=True)
-        self._columns = list(X.columns) if hasattr(X, "columns") else None
+        self._note_features(X)
         self.classes_, self.risks_ = model.classes, self._decider.risks_
         return self
 
@@ -208,7 +211,8 @@ class CoTrainingClassifier(Reduction):
             classes, given, votes = ask_rule(self.rule, first, classes, given, self.unlabeled)
         elif len(classes) < 2:
             raise ValueError(
-                f"y labels {len(classes)} class(es). Label a row of each class, or pass a rule."
+                f"y labels {len(classes)} class(es). Label a row of each class, or pass a rule. If "
+                f"{self.unlabeled!r} is a class too, set unlabeled=None."
             )
         else:
             few = batch_model(first, classes, np.where(given < 0, len(classes), given), classes)
@@ -233,7 +237,7 @@ class CoTrainingClassifier(Reduction):
     def _fit_views(
         self, X: Features, model: ContaminationModel, given: Indices, weight: ArrayLike | None
     ) -> None:
-        weight = np.ones(len(given)) if weight is None else np.asarray(weight, dtype=float)
+        weight = check_weights(weight, X)
         one_hot = np.eye(len(model.classes) + 1, len(model.classes))  # -1 picks the row of zeros
         with warnings.catch_warnings():
             # The core's doubts are of labels that the user never gave, and the next round mends.
@@ -266,9 +270,9 @@ class CoTrainingClassifier(Reduction):
             rounds.append(
                 _Round(
                     columns=views[1 - turn % 2],
-                    found=found,
+                    found=for_given_rows(scoring, found),
                     scorer=scoring.scorer,
-                    scores=scoring.scores,
+                    scores=scoring.given_scores,
                     n_units=int(scoring.units.max()) + 1,
                 )
             )
@@ -322,15 +326,11 @@ class CoTrainingClassifier(Reduction):
             )
         else:
             return
-        warnings.warn(doubt, IdentificationWarning, stacklevel=4)
+        warn(doubt)
 
     def _evidence(self, X: Features) -> Features:
         """Return what the decider reads: the views' joint probabilities, or else their columns."""
-        check_is_fitted(self)
-        X = as_rows(X) if self._columns is None else match_columns(as_rows(X), self._columns)
-        if len(getattr(X, "shape", ())) == 1 and hasattr(self, "n_features_in_"):
-            raise ValueError("X has one dimension. Reshape your data into rows and columns.")
-        validate_data(self, X, reset=False, skip_check_array=True)
+        X = self._check_rows(X)
         if self._rounds:
             return _combine(self._rounds, X)[:, self._order]
         return X if self._used is None else take_columns(X, self._used)

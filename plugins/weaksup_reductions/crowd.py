@@ -8,7 +8,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from weaksup import Backend, ContaminationModel, Reduction
+from weaksup.containers import as_array
 from weaksup.criteria import CriterionLike
+from weaksup.labels import check_marker, quote
 from weaksup.typing import Features, Floats, Seed
 from weaksup_reductions.votes import FlipRates, read_wide
 
@@ -90,7 +92,21 @@ class CrowdClassifier(Reduction):
         return self._fit_model(model.with_rows(sample_weight=sample_weight, groups=groups))
 
     def reduce(self, X: Features, y: Any, gold: ArrayLike | None = None) -> ContaminationModel:
-        votes = read_wide(y, gold=gold, unlabeled=self.unlabeled)
+        if y is None:
+            raise ValueError("CrowdClassifier requires y to be passed, but the target y is None.")
+        is_flat = (
+            not sparse.issparse(y) and len(getattr(y, "shape", None) or as_array(y).shape) == 1
+        )
+        votes = read_wide(
+            as_array(y)[:, None] if is_flat else y, gold=gold, unlabeled=self.unlabeled
+        )
+        if len(votes.classes) == 1:
+            raise ValueError(
+                f"y has only one class, {quote(votes.classes)}, besides its gaps. If "
+                f"{self.unlabeled!r} is a class too, set unlabeled=None."
+            )
+        if not sparse.issparse(y):
+            check_marker(y, votes.classes, self.unlabeled)
         identity, golden = np.eye(len(votes.classes)), np.unique(votes.gold[votes.gold >= 0])
         label = np.append(votes.label, golden)
         annotator = np.append(votes.annotator, np.full(len(golden), len(votes.annotator_ids)))

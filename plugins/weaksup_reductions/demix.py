@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from weaksup import Backend, ContaminationModel, Reduction
+from weaksup.configurable import all_or_nothing
 from weaksup.criteria import CriterionLike
 from weaksup.demixing import count_spanned_classes
 from weaksup.diagnostics import warn
 from weaksup.labels import encode_labels, quote
+from weaksup.model import check_weights
 from weaksup.typing import Features, Floats, Indices, Seed
 
 
@@ -85,6 +87,7 @@ class Demixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Reduction):
         unknown = np.full((len(ids), n_classes), np.nan)
         return ContaminationModel(X=X, sample=sample, mixing=unknown, sample_names=ids)
 
+    @all_or_nothing
     def fit(
         self,
         X: Features,
@@ -94,7 +97,7 @@ class Demixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Reduction):
     ) -> Self:
         """Find the classes, given each row's sample id as y. See `weaksup.Reduction.fit`."""
         found = super().fit(X, y, sample_weight, groups).decontamination_
-        weight = _as_weights(sample_weight, len(found.sample))
+        weight = check_weights(sample_weight, found.sample)
         members = self.posterior_.T * weight
         self.samples_, self._n_features_out = found.sample_names, len(found.classes)
         self.components_ = members / members.sum(axis=1, keepdims=True)
@@ -128,7 +131,7 @@ class Demixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Reduction):
             raise ValueError(f"y has the samples {quote(unseen)}, which fit did not see.")
         column = np.array([columns[name] for name in ids.tolist()])[sample]
         own = by_sample[np.arange(len(sample)), column].clip(np.finfo(float).eps)
-        return float(np.average(np.log(own), weights=_as_weights(sample_weight, len(own))))
+        return float(np.average(np.log(own), weights=check_weights(sample_weight, own)))
 
 
 def _encode(y: Any) -> tuple[NDArray[Any], Indices]:
@@ -138,7 +141,3 @@ def _encode(y: Any) -> tuple[NDArray[Any], Indices]:
             f"y must give every row's sample, but has a missing value in row {sample.argmin()}."
         )
     return ids, sample
-
-
-def _as_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
-    return np.ones(n_rows) if sample_weight is None else np.asarray(sample_weight, dtype=float)

@@ -107,8 +107,9 @@ class LabelNoiseClassifier(Reduction):
     def label_error_proba_(self) -> Floats:
         """The probability that each training row's label is wrong, at the estimated rates."""
         found = self.decontamination_
-        is_other = np.arange(len(self.classes_)) != found.sample[:, None]
-        return np.asarray(found.posterior.sum(axis=1, where=is_other).clip(0, 1))
+        is_other = found.sample[:, None] != np.arange(len(self.classes_))
+        proba: Floats = np.einsum("ij,ij->i", found.posterior, is_other).clip(0, 1)
+        return proba
 
     def label_errors(self, fdr: float | None = None) -> Indices:
         """Return the positions of the training rows whose labels seem wrong, worst first.

@@ -1,6 +1,5 @@
 """Novelty detection: which rows of a batch belong to none of the nominal classes."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -13,13 +12,12 @@ from weaksup import (
     Backend,
     Configurable,
     ContaminationModel,
-    IdentificationWarning,
     Interval,
     MinmaxClassifier,
 )
-from weaksup.diagnostics import allowing_equal_samples
+from weaksup.diagnostics import allowing_equal_samples, warn
 from weaksup.labels import quote
-from weaksup.options import check_level
+from weaksup.options import check_level, draw_seed
 from weaksup.scoring import Scoring
 from weaksup.typing import Features, Floats, Indices, Mask, Seed
 from weaksup_reductions import conformal
@@ -121,11 +119,13 @@ class NoveltyDetector(OutlierMixin, Configurable):
         model = self.reduce(X, y).with_rows(sample_weight=sample_weight, groups=groups)
         labels, sample, weight = model.sample_names[:-1], model.sample, model.sample_weight
         # Hiding and scoring need independent draws, or the scorer could tell the hidden rows.
-        seed = self.random_state
-        rng = np.random.RandomState() if seed is None else check_random_state(seed)
-        hidden, spare = _set_aside(model, Scoring(model, random_state=rng).units, level)
+        rng = check_random_state(
+            draw_seed(None) if self.random_state is None else self.random_state
+        )
+        units = Scoring(model.replace(sample_weight=weight > 0), random_state=rng).units
+        hidden, spare = _set_aside(model, units, level)
         if np.ptp(weight[weight > 0]):
-            _warn("Rows with unequal weights are not exchangeable, so no error rate is guaranteed.")
+            warn("Rows with unequal weights are not exchangeable, so no error rate is guaranteed.")
         disguised = batch_model(X, labels, np.where(hidden, len(labels), sample), model.classes)
         options = self.get_params(deep=False)  # type: ignore[no-untyped-call]
         del options["false_alarm"], options["unlabeled"]
@@ -142,7 +142,7 @@ class NoveltyDetector(OutlierMixin, Configurable):
         if np.isinf(limit):
             small = [np.isinf(conformal.threshold([each], level)) for each in by_class(spare)]
             needed = np.ceil(1 / level) / _MOST_SPARE
-            _warn(
+            warn(
                 f"The classes {quote(labels[small])} have too few rows to promise false_alarm="
                 f"{level}, so predict flags nothing. Each needs {needed:.0f} rows, or groups."
             )
@@ -179,7 +179,7 @@ class NoveltyDetector(OutlierMixin, Configurable):
         chosen = conformal.storey_discoveries(p_values, check_level(fdr, "fdr"))
         n_least = np.sum(p_values <= self._least_p)
         if not len(chosen) and n_least > _CROWDED * (1 + self._least_p * len(p_values)):
-            _warn(
+            warn(
                 f"{n_least} rows have the least possible p-value, {self._least_p:.2g}, which is "
                 f"too large for fdr={fdr}. More rows of the smallest nominal class would lower it."
             )
@@ -205,10 +205,6 @@ class NoveltyDetector(OutlierMixin, Configurable):
     def fit_predict(self, X: Features, y: Any = None, **fit_params: Any) -> Indices:
         """Fit, and predict the same rows."""
         return self.fit(X, y, **fit_params).predict(X)
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, IdentificationWarning, stacklevel=3)
 
 
 def _set_aside(model: ContaminationModel, units: Indices, level: float) -> tuple[Mask, Mask]:

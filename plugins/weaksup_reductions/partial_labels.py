@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weaksup import ContaminationModel, Reduction
+from weaksup.containers import as_rows
 from weaksup.labels import check_class_count, encode_labels, quote
 from weaksup.typing import Features, Mask
 
@@ -72,6 +73,7 @@ class PartialLabelClassifier(Reduction):
 
 def _read_candidates(y: Any) -> tuple[NDArray[Any], Mask]:
     """Return the sorted classes, and a table of rows by classes that marks the candidates."""
+    y = y if y is None else as_rows(y, "y")
     if len(getattr(y, "shape", ())) == 2 and y.shape[1] > 1:
         return _read_table(y)
     if y is None or len(getattr(y, "shape", ())) == 2:

@@ -7,12 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags, check_array, check_random_state, check_scalar
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from weaksup import Configurable
 from weaksup.anchors import find_anchors, find_topics, refine_topics, topic_shares
+from weaksup.configurable import all_or_nothing
 from weaksup.containers import match_columns
+from weaksup.model import check_weights
+from weaksup.options import draw_seed
 from weaksup.typing import Features, Floats, Seed
 
 
@@ -67,6 +70,7 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Configurable
         self.tol = tol
         self.random_state = random_state
 
+    @all_or_nothing
     def fit(self, X: Features, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Find the topics.
 
@@ -82,14 +86,15 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Configurable
         check_scalar(self.max_iter, "max_iter", Integral, min_val=0)
         check_scalar(self.tol, "tol", Real, min_val=0)
         counts = self._as_counts(X, reset=True)
-        weight = _check_weights(sample_weight, counts.shape[0]) * (counts.sum(axis=1) > 0)
+        weight = check_weights(sample_weight, counts)
+        # Weights that were scaled down, say to a sum of 1, would leave the priors to decide.
+        weight *= (counts.sum(axis=1) > 0) / min(weight[weight > 0].mean(), 1)
         if (n_used := np.count_nonzero(counts.T @ weight)) < self.n_components:
             raise ValueError(
                 f"n_components={self.n_components} topics need as many anchor words, but the "
                 f"documents of X use {n_used} (n_features = {counts.shape[1]})."
             )
-        # A fixed start for None spares NumPy's global generator, which belongs to the user.
-        seed = check_random_state(self.random_state or 0).randint(2**31 - 1)
+        seed = draw_seed(self.random_state)
         joint = find_topics(counts, weight, self.n_components, seed)
         joint, self.n_iter_ = refine_topics(counts, weight, joint, self.max_iter, self.tol)
         self.shares_, self._n_features_out = joint.sum(axis=0), self.n_components
@@ -128,15 +133,3 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Configurable
         tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
         tags.input_tags.sparse = tags.input_tags.positive_only = True
         return tags
-
-
-def _check_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
-    if sample_weight is None:
-        return np.ones(n_rows)
-    weight = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
-    if weight.shape != (n_rows,):
-        raise ValueError(f"X has {n_rows} rows, but sample_weight has shape {weight.shape}.")
-    if weight.min() < 0 or not weight.any():
-        raise ValueError("sample_weight must not be negative, nor zero for every row.")
-    # Weights that were scaled down, say to a sum of 1, would leave the priors to decide.
-    return np.asarray(weight / min(weight[weight > 0].mean(), 1))

@@ -8,10 +8,9 @@ from sklearn.exceptions import NotFittedError
 
 from weaksup import ContaminationModel
 from weaksup.containers import as_array, count_rows
-from weaksup.labels import encode_labels, quote
+from weaksup.labels import check_marker, encode_labels, quote
 from weaksup.scoring import FeatureEncoder, Scoring
 from weaksup.typing import Features, Indices
-from weaksup_reductions.batch import read_labels
 
 
 def read_given(y: Any, unlabeled: Any, n_rows: int) -> tuple[NDArray[Any], Indices]:
@@ -19,8 +18,7 @@ def read_given(y: Any, unlabeled: Any, n_rows: int) -> tuple[NDArray[Any], Indic
     labels, given = encode_labels(y, unlabeled=unlabeled)
     if len(given) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has {len(given)}.")
-    if len(labels):
-        read_labels(y, unlabeled, needs_batch=False)  # refuses an ambiguous marker
+    check_marker(y, labels, unlabeled)
     return labels, given
 
 
@@ -28,7 +26,7 @@ def learn_votes(model: ContaminationModel, scorer: Any, **options: Any) -> Indic
     """Return each row's class by a classifier of a batch model's few labelled rows."""
     # Many scorers learn nothing from ten rows, but only the user's can read the user's text.
     has_text = scorer is not None and FeatureEncoder().fit(model.X).n_categories_
-    scores = Scoring(model, scorer=scorer if has_text else None, **options).scores
+    scores = Scoring(model, scorer=scorer if has_text else None, **options).given_scores
     # So few labels say little about the class shares, and would leave a class without votes.
     return np.asarray((scores - np.average(scores, 0, model.sample_weight)).argmax(axis=1))
 

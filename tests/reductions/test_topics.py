@@ -121,7 +121,7 @@ def test_a_large_vocabulary_is_never_made_dense():
         (TopicModel(3), [[1, 0, 2], [3, 0, 0]], None, "need as many anchor words, but .* use 2"),
         (TopicModel(), np.zeros((3, 4)), None, "use 0"),
         (TopicModel(), [[1, -1]], None, "must hold counts"),
-        (TopicModel(), [[1, 1]], [-1], "sample_weight must not be negative"),
+        (TopicModel(), [[1, 1]], [-1], "sample_weight must be finite and not negative"),
         (TopicModel(), ["a text", "another"], None, "CountVectorizer"),
         (TopicModel(0), [[1, 1]], None, "n_components == 0"),
     ],

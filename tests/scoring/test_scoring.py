@@ -167,13 +167,6 @@ def test_folds_that_follow_sorted_labels_are_refused():
         score(X[np.argsort(Y)], np.sort(Y), scorer=FOREST, cv=KFold(3))
 
 
-def test_a_frequency_table_is_refused():
-    value, label = np.divmod(np.arange(24), 2)
-    model = ContaminationModel(X=value[:, None], sample=label, sample_weight=np.arange(10, 34))
-    with pytest.raises(ValueError, match="frequency table"):
-        _ = Scoring(model).scores
-
-
 @pytest.mark.parametrize(("batch", "n_units"), [(X[:200], 600), (X[200:400], 400)])
 def test_repeats_are_parted_only_if_the_batch_has_them_too(batch, n_units):
     samples = [X[:100].repeat(2, axis=0), X[100:200].repeat(2, axis=0), batch]

@@ -6,8 +6,7 @@ from weaksup.backends.base import Backend
 from weaksup.demixing import purest_first, start_from_corners, start_from_own_samples
 from weaksup.discrete import greatest_nu
 from weaksup.evidence import p_value_of_no_difference
-from weaksup.likelihood import fit_jointly, link_rows, posterior
-from weaksup.mixing import flip_rates_from_mixing
+from weaksup.likelihood import fit_jointly, link_rows, refine_mixing
 from weaksup.options import check_choice
 from weaksup.samples import Samples
 from weaksup.structure import with_pure_components
@@ -18,8 +17,6 @@ from weaksup.typing import Floats
 _ANCHOR_SHARE = 0.1
 # Two samples count as alike above this p-value, as in the diagnostics' default.
 _ALIKE = 0.05
-# Passes over all rows, after the link has been fitted to a subsample.
-_EM_PASSES = 3
 # A fit keeps its start's unmixing and anchors. Clusters are a rough start, so both are renewed.
 _RESTARTS = 2
 
@@ -92,11 +89,7 @@ def _fit_mixing(samples: Samples, known: Floats) -> Floats:
         # The residue may not exist at all, and anchors would invent it from noise.
         anchors[~has_sample] = 0
     link, flip_rates = fit_jointly(subsample, start, anchors)
-    proba = link(samples.scores)
-    for _ in range(1 if subsample is samples else _EM_PASSES):
-        mixing = samples.mean(posterior(proba, samples.sample, flip_rates))
-        flip_rates = flip_rates_from_mixing(mixing, samples.sizes)
-    return mixing
+    return refine_mixing(samples, subsample, link, flip_rates)
 
 
 def _anchors(samples: Samples, flip_rates: Floats) -> Floats:

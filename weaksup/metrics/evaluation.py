@@ -108,7 +108,7 @@ class Tally:
                 f"y and the model's output must have the same rows, got "
                 f"{len(sample)} and {len(column)}."
             )
-        weight = check_weights(sample_weight, len(sample))
+        weight = check_weights(sample_weight, sample)
         table = np.zeros((len(contamination.sample_names), len(outputs)))
         np.add.at(table, (sample, column), weight)
         contamination.check_solvable(table.sum(axis=1))

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -19,6 +20,8 @@ Splits = Sequence[tuple[Indices, Indices]]
 
 # A soft target enters as one weighted copy of the row per class. Lighter copies are left out.
 _LEAST_TARGET = 0.02
+# Repeating rows in place of weighting them makes a fit at most about this many times as large.
+_MOST_REPEATS = 3
 
 
 class CrossFittedScorer:
@@ -48,7 +51,8 @@ class CrossFittedScorer:
         if not hasattr(self.classifier, "predict_proba"):
             rows, labels, copies = _weighted_copies(targets, weight)
             self.margin_map_ = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
-            self.margin_map_.fit(responses[rows], labels, logisticregression__sample_weight=copies)
+            weights = {"logisticregression__sample_weight": copies}
+            _fit(self.margin_map_, responses[rows], labels, weights)
         return self._probabilities(responses)
 
     def predict(self, X: Features) -> Floats:
@@ -70,7 +74,9 @@ class CrossFittedScorer:
         if len(seen) > 1:
             parameter = _weight_parameter(self.classifier)
             weights = {parameter: copies} if parameter and (copies != 1).any() else {}
-            classifier = clone(self.classifier).fit(take_rows(X, train[rows]), labels, **weights)
+            if parameter is None:
+                rows, labels = (np.repeat(each, _repeats(copies)) for each in (rows, labels))
+            classifier = _fit(clone(self.classifier), take_rows(X, train[rows]), labels, weights)
         return (classifier, seen), self._respond((classifier, seen), take_rows(X, test))
 
     def _respond(self, model: tuple[Any, Indices], X: Features) -> Floats:
@@ -104,6 +110,18 @@ def _weighted_copies(targets: Floats, weight: Floats) -> tuple[Indices, Indices,
     least = np.minimum(_LEAST_TARGET, targets.max(axis=1, keepdims=True))
     rows, labels = np.nonzero((targets >= least) & (weight[:, None] > 0))
     return rows, labels, targets[rows, labels] * weight[rows]
+
+
+def _repeats(weight: Floats) -> Indices:
+    """Return how often to repeat rows for a classifier that takes no weights: at least once."""
+    unit = max(weight.min(), weight.mean() / _MOST_REPEATS)
+    return np.maximum(np.rint(weight / unit), 1).astype(np.intp)
+
+
+def _fit(classifier: Any, X: Features, labels: Indices, weights: dict[str, Floats]) -> Any:
+    # With routing on, a Pipeline would refuse weights that its steps had not requested.
+    with config_context(enable_metadata_routing=False):
+        return classifier.fit(X, labels, **weights)
 
 
 def _weight_parameter(classifier: Any) -> str | None:

@@ -1,25 +1,35 @@
 """The one scoring pass over a model, shared by everything after it."""
 
+from collections.abc import Callable
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import chdtrc
 from sklearn.model_selection import check_cv
-from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import get_routing_for_object
 
-from weaksup.containers import take_rows
+from weaksup.chunks import map_chunks, sum_chunks
+from weaksup.containers import is_lazy, take_rows
 from weaksup.model import ContaminationModel
+from weaksup.options import draw_seed
 from weaksup.parallel import Jobs
 from weaksup.scoring.base import Scorer
 from weaksup.scoring.cross_fitted import CrossFittedScorer, Splits
 from weaksup.scoring.default import DefaultScorer
+from weaksup.scoring.stand_in import repeat_rows, subsample, subsample_size
 from weaksup.scoring.stored import StoredScorer
-from weaksup.scoring.units import deal_folds, find_records, find_units, part_natural_repeats
-from weaksup.typing import Floats, Indices, Mask, Seed
+from weaksup.scoring.units import (
+    deal_folds,
+    find_records,
+    find_units,
+    is_frequency_table,
+    part_natural_repeats,
+)
+from weaksup.typing import Features, Floats, Indices, Mask, Seed
 
 _N_FOLDS = 5
 # Folds whose labels differ this surely were not drawn at random.
@@ -35,6 +45,9 @@ class Scoring:
 
     Attributes
     ----------
+    given, model : ContaminationModel
+        The caller's model, and the one that is scored. They differ if very many stored scores are
+        subsampled, or if the rows of a frequency table are repeated.
     column : ndarray of shape (n_rows,)
         The column of the scores that each row belongs to, or belongs to most.
     weight : ndarray of shape (n_rows,)
@@ -55,7 +68,10 @@ class Scoring:
         random_state: Seed = None,
         verbose: bool = False,
     ) -> None:
-        self.model = model
+        self.is_precomputed = isinstance(scorer, str) and scorer == "precomputed"
+        self.seed = draw_seed(random_state)
+        self.given = model
+        self.model = model = _stand_in(model, self.is_precomputed, self.seed)
         is_pure, pools = model.mixing == 1, model.pools
         self.by_class = bool(pools is None and is_pure.any(axis=0).all()) and (
             model.flip_rates is None or len(is_pure) == len(is_pure.T)
@@ -73,10 +89,6 @@ class Scoring:
             self.weight = model.sample_weight * self.split.any(axis=1)
             stored = StoredScorer(model.classes, pools.merge > 0)
         self.strata = model.sample if pools is None else self.column
-        self.is_precomputed = isinstance(scorer, str) and scorer == "precomputed"
-        # None must not draw from NumPy's global generator, which belongs to the user.
-        state = np.random.RandomState() if random_state is None else random_state
-        self.seed = int(check_random_state(state).randint(2**31 - 2))
         jobs = Jobs(n_jobs=n_jobs, verbose=verbose)
         self._folds: Indices | None = None
         self.scorer: Scorer
@@ -103,7 +115,7 @@ class Scoring:
         if self.is_precomputed:  # equal scores are no sign of equal rows
             return np.arange(len(self.model.sample))
         model = self.model
-        records = find_records(model.X, model.sample, model.sample_weight)
+        records = find_records(model.X, model.sample)
         in_batch = (self.weight == 0) & (model.sample_weight > 0) & self.by_class
         return part_natural_repeats(records, model.sample, self.weight > 0, in_batch)
 
@@ -131,6 +143,12 @@ class Scoring:
         return self.fit_score(self.scorer, self._targets())
 
     @property
+    def given_scores(self) -> Floats:
+        """The scores of the caller's own rows."""
+        scores = self.scores
+        return scores if self.model is self.given else self.scorer.predict(self.given.X)
+
+    @property
     def has_scored(self) -> bool:
         return "scores" in vars(self)
 
@@ -154,6 +172,20 @@ class Scoring:
         """Fit a scorer to targets for the model's rows, and return its held-out scores."""
         held_out = self.units if self._folds is None else self._folds
         return scorer.fit_score(self.model.X, targets, self.weight * learnt, held_out)
+
+    def map_given(self, function: Callable[[Floats, Indices], Floats], n_columns: int) -> Floats:
+        """Return `function(scores, sample)` for the given model's rows, a chunk at a time."""
+        on_chunk = partial(_on_scores, self.scorer, function)
+        arrays = self.given.X, self.given.sample
+        rows: Floats = map_chunks(on_chunk, *arrays, shape=(n_columns,), dtype=float)
+        return rows
+
+    def mean_given(self, function: Callable[[Floats, Indices], Floats]) -> Floats:
+        """Return the mean of `function(scores, sample)` in each of the given model's samples."""
+        given, n_samples = self.given, len(self.given.sample_names)
+        on_chunk = partial(_sum_by_sample, self.scorer, function, n_samples)
+        sums = sum_chunks(on_chunk, given.X, given.sample, given.sample_weight)
+        return np.asarray(sums / given.totals(given.sample_weight)[:, None])
 
     def _targets(self) -> Floats:
         return np.eye(self.n_columns)[self.column] if self.split is None else self.split
@@ -190,6 +222,40 @@ class Scoring:
         fold_of_unit = np.empty(self.units.max() + 1, dtype=np.intp)
         fold_of_unit[self.units] = fold
         return fold_of_unit[self.units]
+
+
+def _stand_in(model: ContaminationModel, is_precomputed: bool, seed: int) -> ContaminationModel:
+    if is_lazy(model.X) and (model.pools is not None or not is_precomputed):
+        raise TypeError(
+            "fit takes a Dask array only as stored scores with one label for each row. Set "
+            "scorer='precomputed', or fit to rows that are in memory, and then predict the rest."
+        )
+    if model.pools is not None:
+        return model
+    if is_precomputed:
+        limit = subsample_size(model.X)
+        return model if limit is None else subsample(model, limit, seed)
+    is_table = is_frequency_table(model.X, model.sample, model.sample_weight)
+    return repeat_rows(model) if is_table else model
+
+
+def _on_scores(scorer: Scorer, function: Any, start: int, X: Features, sample: Indices) -> Any:
+    return function(scorer.predict(X), sample)
+
+
+def _sum_by_sample(
+    scorer: Scorer,
+    function: Any,
+    n_samples: int,
+    start: int,
+    X: Features,
+    sample: Indices,
+    weight: Floats,
+) -> Any:
+    members = sparse.csc_array(
+        (weight, sample, np.arange(len(sample) + 1)), (n_samples, len(sample))
+    )
+    return members @ function(scorer.predict(X), sample)
 
 
 def _check_balance(sample: Indices, splits: Splits, cv: Any) -> None:

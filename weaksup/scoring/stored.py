@@ -58,7 +58,7 @@ class StoredScorer:
 
 def _check_probabilities(X: Features) -> Floats:
     scores: Floats = check_array(X, dtype=float, input_name="X")
-    totals = scores.sum(axis=1)
+    totals = scores @ np.ones(scores.shape[1])
     if scores.min() < -1e-6 or np.abs(totals - 1).max() > _ROUNDING:
         raise ValueError(
             "With scorer='precomputed', each row of X must be probabilities that sum to 1, but "

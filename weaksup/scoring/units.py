@@ -17,7 +17,7 @@ _CHANCE_ROWS = 0.1
 _COPIES_AGREE = 0.95
 
 
-def find_records(X: Features, sample: Indices, weight: Floats) -> Indices:
+def find_records(X: Features, sample: Indices) -> Indices:
     """Number the rows 0, 1, ..., with one number for the copies of a record.
 
     A copy left in training would leak its label into the held-out score. The numbers depend on
@@ -27,8 +27,21 @@ def find_records(X: Features, sample: Indices, weight: Floats) -> Indices:
     value = _rank_rows(table)
     alone = np.empty(len(sample), dtype=np.intp)
     alone[np.lexsort((sample, value))] = np.arange(len(sample))
-    keys = np.where(_are_copies(table, value, sample, weight), len(sample) + value, alone)
+    keys = np.where(_are_copies(table, value, sample), len(sample) + value, alone)
     return np.unique(keys, return_inverse=True)[1]
+
+
+def is_frequency_table(X: Features, sample: Indices, weight: Floats) -> bool:
+    """Tell whether the rows are common values, once with each label, and the weights are counts."""
+    if weight.mean() < 2:
+        return False
+    table = _as_table(X)
+    value = _rank_rows(table)
+    count = np.bincount(value)
+    n_labels = np.bincount(np.unique(value * (sample.max() + 1) + sample) // (sample.max() + 1))
+    is_common = _log_chance(table) >= np.log(_CHANCE_ROWS / weight.sum())
+    is_cell = ((count > 1) & (count == n_labels))[value] & is_common
+    return bool(np.average(is_cell, weights=weight) > 0.5)
 
 
 def part_natural_repeats(
@@ -61,7 +74,7 @@ def deal_folds(units: Indices, sample: Indices, n_folds: int) -> Indices:
     return np.argsort(np.argsort(sample_of_unit, kind="stable"))[units] % n_folds
 
 
-def _are_copies(table: Any, value: Indices, sample: Indices, weight: Floats) -> Mask:
+def _are_copies(table: Any, value: Indices, sample: Indices) -> Mask:
     count = np.bincount(value)
     # A value that fills more rows than this is a level of a discrete feature, not a record, and
     # holding it out whole would leave nothing to score it by.
@@ -74,12 +87,6 @@ def _are_copies(table: Any, value: Indices, sample: Indices, weight: Floats) -> 
     # A record in several samples is a copy too, as when the unlabeled sample is all the data.
     agree, differ = ((n_labels == n)[repeated].mean() >= _COPIES_AGREE for n in (1, count))
     is_unlikely = _log_chance(table)[rows] < np.log(_CHANCE_ROWS / len(value))
-    if differ and rows.mean() > 0.5 and weight.mean() >= 2 and is_unlikely.mean() < 0.5:
-        raise ValueError(
-            "X looks like a frequency table, with a row for each value and label and the counts as "
-            "sample_weight. No row of it can be held out and still be scored. Repeat the rows by "
-            "their counts instead."
-        )
     rows[rows] = is_unlikely | agree | differ
     return np.asarray(rows)
 

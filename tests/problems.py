@@ -1,0 +1,74 @@
+"""A planted problem for each registered reduction, so that a new one is held to every test."""
+
+import numpy as np
+from planted import cyclic
+from sklearn.naive_bayes import GaussianNB
+
+from weaksup import from_config, installed
+from weaksup.datasets import flip_labels
+
+REDUCTIONS = [entry.name for entry in installed("reduction")]
+#: Those that take weak labels, a scorer and a backend.
+SUPERVISED = [entry.name for entry in installed("reduction") if hasattr(entry.cls, "reduce")]
+#: Those with one more class than y has labels.
+OPEN = ("novelty", "reject_option")
+
+
+def skew(y, rng):
+    return np.where(rng.random(len(y)) < 0.2 + 0.3 * y, -1, y)
+
+
+def hide_the_last(y, rng):
+    return np.where(y == y.max(), -1, skew(y, rng))
+
+
+def flip(y, rng, rate=0.2):
+    return flip_labels(y, cyclic(y.max() + 1, rate), random_state=rng.integers(1000))
+
+
+def add_candidates(y, rng):
+    return (rng.random((len(y), y.max() + 1)) < 0.4) | (y[:, None] == range(y.max() + 1))
+
+
+WEAKEN = {
+    "class_skew": skew,
+    "co_training": lambda y, rng: np.where(np.arange(len(y)) < 40, y, -1),
+    "crowd": lambda y, rng: np.column_stack([flip(y, rng, 0.1), flip(y, rng, 0.3)]),
+    "demix": lambda y, rng: flip(y, rng, 0.25),
+    "label_noise": flip,
+    "novelty": hide_the_last,
+    "partial_labels": add_candidates,
+    "pu": lambda y, rng: y * (rng.random(len(y)) < 0.6),
+    "reject_option": hide_the_last,
+}
+
+
+def make(name, **parameters):
+    """Return a reduction, by default with a quick scorer that takes weights."""
+    reduction = from_config({"reduction": name, "random_state": 0})
+    if name in SUPERVISED:
+        reduction.set_params(scorer=GaussianNB())
+    return reduction.set_params(**parameters)
+
+
+def problem(name, n_rows=400, seed=0):
+    """Return X, weak labels that name two classes, and the true classes.
+
+    Each half of the columns tells the classes apart, and every value is positive.
+    """
+    rng = np.random.default_rng(seed)
+    truth = rng.integers(2 + (name in OPEN), size=n_rows)
+    X = np.abs(rng.normal(1 + 4 * np.tile(np.eye(3), 2)[truth]))
+    return X, WEAKEN[name](truth, rng) if name in SUPERVISED else None, truth
+
+
+def answer(fitted, X):
+    """Return the numbers that a fitted reduction gives for rows."""
+    methods = ("predict_proba", "score_samples", "transform")
+    return getattr(fitted, next(name for name in methods if hasattr(fitted, name)))(X)
+
+
+def accuracy(name, fitted, X, truth):
+    if name == "topics":
+        return max(np.mean(fitted.transform(X).argmax(axis=1) == t) for t in (truth, 1 - truth))
+    return np.mean(fitted.predict(X) == (1 - 2 * (truth == 2) if name == "novelty" else truth))
