@@ -48,6 +48,8 @@ def make(name, **parameters):
     reduction = from_config({"reduction": name, "random_state": 0})
     if name in SUPERVISED:
         reduction.set_params(scorer=GaussianNB())
+    if name == "novelty":  # which then needs half as many rows
+        reduction.set_params(false_alarm=0.1)
     return reduction.set_params(**parameters)
 
 
@@ -71,4 +73,6 @@ def answer(fitted, X):
 def accuracy(name, fitted, X, truth):
     if name == "topics":
         return max(np.mean(fitted.transform(X).argmax(axis=1) == t) for t in (truth, 1 - truth))
-    return np.mean(fitted.predict(X) == (1 - 2 * (truth == 2) if name == "novelty" else truth))
+    if name == "novelty":  # whose predict spends its allowance of false alarms
+        return np.mean((answer(fitted, X) < -0.5) == (truth == 2))
+    return np.mean(fitted.predict(X) == truth)

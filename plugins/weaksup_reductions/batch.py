@@ -18,8 +18,9 @@ def read_labels(y: Any, unlabeled: Any, *, needs_batch: bool) -> tuple[NDArray[A
     check_marker(y, labels, unlabeled)
     if needs_batch and (codes >= 0).all():
         raise ValueError(
-            f"y has no unlabeled row, only the labels {quote(labels)}. Stack the batch into X, and "
-            f"mark its rows in y with unlabeled={unlabeled!r} or a missing value."
+            f"y has no unlabeled row, only the {'one class' if len(labels) == 1 else 'labels'} "
+            f"{quote(labels)}. Stack the batch into X, and mark its rows in y with "
+            f"unlabeled={unlabeled!r} or a missing value."
         )
     return labels, np.where(codes < 0, len(labels), codes)
 

@@ -189,6 +189,10 @@ class NoveltyDetector(OutlierMixin, Configurable):
     def n_features_in_(self) -> int:
         return int(self.classifier_.n_features_in_)  # type: ignore[attr-defined]
 
+    @property
+    def feature_names_in_(self) -> Any:
+        return self.classifier_.feature_names_in_  # type: ignore[attr-defined]
+
     def score_samples(self, X: Features) -> Floats:
         """Return a score that is lower for more novel rows: minus their probability of it."""
         check_is_fitted(self)

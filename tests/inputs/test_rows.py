@@ -1,0 +1,143 @@
+"""The order, repetition, grouping and weights of the rows, for every reduction."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from planted import BINARY, cyclic, noisy_gaussians
+from problems import REDUCTIONS, SUPERVISED, accuracy, answer, make, problem
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import confusion_matrix
+from sklearn.model_selection import GroupKFold, ShuffleSplit, cross_val_predict
+from sklearn.naive_bayes import GaussianNB
+
+from weaksup import estimate_proportion
+from weaksup.datasets import flip_labels
+
+STORED = [name for name in SUPERVISED if name not in ("co_training", "novelty")]
+
+
+def stored_problem(name):
+    X, y, truth = problem(name, 600)
+    labels = y if y.ndim == 1 else truth
+    return cross_val_predict(LinearDiscriminantAnalysis(), X, labels, method="predict_proba"), y
+
+
+@pytest.mark.parametrize("name", REDUCTIONS)
+def test_rows_sorted_by_label_give_the_same_answer(name):
+    X, y, truth = problem(name)
+    order = np.argsort(truth if y is None else y.reshape(len(y), -1)[:, 0], kind="stable")
+    found = make(name).fit(X[order], y if y is None else y[order])
+    assert_allclose(answer(found, X), answer(make(name).fit(X, y), X), atol=1e-3)
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_weights_on_stored_scores_are_repeats(name):
+    scores, y = stored_problem(name)
+    weight = np.random.default_rng(0).integers(0, 4, len(y))
+    rows = np.repeat(np.arange(len(y)), weight)
+    weighted = make(name, scorer="precomputed").fit(scores, y, weight)
+    repeated = make(name, scorer="precomputed").fit(scores[rows], y[rows])
+    assert_allclose(weighted.mixing_, repeated.mixing_, atol=1e-6)
+    assert_allclose(weighted.posterior_[rows], repeated.posterior_, atol=1e-5)
+    assert_allclose(weighted.risks_, repeated.risks_, atol=1e-6)
+    assert_allclose(weighted.mixing_interval_, repeated.mixing_interval_, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_stored_scores_may_be_rounded(name):
+    scores, y = stored_problem(name)
+    expected = make(name, scorer="precomputed").fit(scores, y).mixing_
+    for rounded in (scores.astype(np.float16), scores.round(2)):
+        assert_allclose(
+            make(name, scorer="precomputed").fit(rounded, y).mixing_, expected, atol=0.01
+        )
+
+
+def test_stored_scores_may_have_columns_that_no_label_uses():
+    scores, y = stored_problem("label_noise")
+    padded = np.column_stack([0.9 * scores[:, 0], np.full(len(y), 0.1), 0.9 * scores[:, 1]])
+    found, expected = (make("label_noise", scorer="precomputed") for _ in range(2))
+    assert_allclose(found.fit(padded, 2 * y).mixing_, expected.fit(scores, y).mixing_, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", REDUCTIONS)
+def test_rows_of_no_weight_teach_nothing(name):
+    X, y, truth = problem(name)
+    misleading, weight = np.tile(X[::-1], (2, 1)), np.repeat([1, 0], [400, 800])
+    labels = y if y is None else np.concatenate([y, y, y])
+    fitted = make(name).fit(np.vstack([X, misleading + 0.01]), labels, sample_weight=weight)
+    assert accuracy(name, fitted, X, truth) > 0.93
+
+
+@pytest.mark.parametrize("scorer", [GaussianNB(), LinearDiscriminantAnalysis(), None])
+def test_weights_count_as_repeats_with_any_scorer(scorer):
+    X, y, truth = noisy_gaussians(BINARY, 3000)
+    weight = np.where(y != truth, 1, 3)
+    expected = BINARY * (1 + 2 * np.eye(2))
+    found = make("label_noise", scorer=scorer).fit(X, y, weight).flip_rates_
+    assert_allclose(found, expected / expected.sum(axis=1, keepdims=True), atol=0.025)
+
+
+@pytest.mark.parametrize("flip_first", [True, False])
+def test_noise_is_found_in_repeated_rows(flip_first):
+    X, y, truth = noisy_gaussians(cyclic(2, 0.2), 600, separation=5.0)
+    X, y, truth = (np.repeat(each, 5, axis=0) for each in (X, y, truth))
+    y = y if flip_first else flip_labels(truth, cyclic(2, 0.2), random_state=3)
+    found = make("label_noise", scorer=RandomForestClassifier(30)).fit(X, y)
+    assert_allclose(found.flip_rates_, confusion_matrix(truth, y, normalize="true"), atol=0.06)
+    caught = np.sum((y != truth)[found.label_errors()])
+    assert caught > max(len(found.label_errors()), np.sum(y != truth)) / 2
+
+
+@pytest.mark.parametrize("as_table", [False, True])
+@pytest.mark.parametrize("n_values", [3, 30])
+def test_features_with_few_values_work_as_rows_or_as_a_frequency_table(n_values, as_table):
+    value = np.random.default_rng(0).integers(n_values, size=3000)
+    y = flip_labels(value % 3, cyclic(3, 0.2), random_state=1)
+    table, weight = np.column_stack([value, y]), None
+    if as_table:
+        table, weight = np.unique(table, axis=0, return_counts=True)
+    found = make("label_noise", scorer=None).fit(table[:, :1].astype(str), table[:, 1], weight)
+    assert_allclose(found.flip_rates_, cyclic(3, 0.2), atol=3 * 0.4 / np.sqrt(1000))
+    assert found.posterior_.argmax(axis=1).tolist() == (table[:, 0] % 3).tolist()
+
+
+def test_a_proportion_is_found_from_frequency_tables():
+    values = np.arange(3)[:, None]
+    weight = [700, 150, 150, 1, 500, 500]
+    found = estimate_proportion(values, values, sample_weight=weight, random_state=0)
+    assert found.kappa == pytest.approx(0.3, abs=0.04)
+
+
+class Watchful(GaussianNB):
+    """Reads each row's group from its last column, and insists on labels 0, 1, ..."""
+
+    def fit(self, X, y, sample_weight=None):
+        assert np.unique(y).tolist() == list(range(y.max() + 1))
+        self.groups_ = set(X[:, -1])
+        return super().fit(X[:, :-1], y, sample_weight)
+
+    def predict_proba(self, X):
+        groups = set(X[:, -1])
+        assert len(groups) > 50 or not groups & self.groups_, "a group was on both sides"
+        return super().predict_proba(X[:, :-1])
+
+
+@pytest.mark.filterwarnings("ignore:.*too few rows to promise")
+@pytest.mark.parametrize("cv", [None, GroupKFold(4)])
+@pytest.mark.parametrize("name", SUPERVISED)
+def test_groups_stay_on_one_side_of_every_split(name, cv):
+    X, y, _ = problem(name)
+    groups = np.arange(len(X)) // 4
+    # Each view ends with the group.
+    X = np.column_stack([X[:, :3], groups, X[:, 3:], groups])
+    fitted = make(name, scorer=Watchful(), cv=cv).fit(X, y, groups=groups.astype(str))
+    assert np.isfinite(answer(fitted, X)).all()
+
+
+@pytest.mark.parametrize("name", SUPERVISED)
+def test_a_splitter_must_test_each_row_once(name):
+    X, y, _ = problem(name)
+    with pytest.raises(ValueError, match="cv must test each row exactly once"):
+        make(name, cv=ShuffleSplit(random_state=0)).fit(X, y)
