@@ -124,7 +124,7 @@ def diagnose(
     confidence_level: float,
 ) -> Diagnostics:
     """Put an estimate to the tests, and warn of the doubts that would mislead."""
-    samples = samples.thin(_TESTED_ROWS, keep_sizes=False)
+    samples = samples.as_seen().thin(_TESTED_ROWS, keep_sizes=False)
     level, unresolved = 1 - confidence_level, (*unresolved,)
     test = p_value_of_no_difference if model.pools is None else p_value_of_no_lift
     distinguishable = test(samples) < level

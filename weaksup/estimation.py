@@ -104,12 +104,13 @@ def find_classes(scoring: Scoring, samples: Samples, backend: Backend) -> Estima
                 f"The known flip_rates do not fit how often {quote(model.sample_names[conflict])} "
                 "occur. Check that rows are true classes and columns are given labels."
             )
+    spread = VertexSpread.measure(subsample, link(subsample.scores), mixing, model.mixing)
     return Estimate(
         mixing=mixing,
         flip_rates=flip_rates,
         link=link,
         posterior=given_label,
-        spread=VertexSpread.measure(subsample, link(subsample.scores), mixing, model.mixing),
+        spread=attrs.evolve(spread, sizes=spread.sizes * scoring.seen),
         unresolved=unresolved,
     )
 
@@ -119,10 +120,13 @@ def quantify_samples(scoring: Scoring, samples: Samples) -> Estimate:
     model, pure = scoring.model, link_rows(samples)
     link = calibrate(pure, np.eye(len(model.classes)))
     proba, quantifier = link(scoring.scores), Quantifier.from_samples(pure, link)
+    quantifier = attrs.evolve(quantifier, weight=pure.as_seen().weight)
     estimate, batches = np.ones(model.mixing.shape), {}
     for index in np.flatnonzero(np.isnan(model.mixing).any(axis=1)).tolist():
         rows = model.sample == index
-        batches[index] = quantifier.quantify(proba[rows], model.sample_weight[rows])
+        batches[index] = quantifier.quantify(
+            proba[rows], model.sample_weight[rows] * scoring.seen[index]
+        )
         estimate[index] = batches[index].shares
     mixing = complete(model.mixing, estimate)
     covariances = {index: batch.covariance for index, batch in batches.items()}

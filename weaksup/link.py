@@ -54,9 +54,11 @@ class Link:
         terms = np.empty((2, len(self.width), len(scores)), dtype)
         knee, ratio = terms
         ratio[:] = (self.unmixing / self.width).T @ scores.T
-        # This is log softplus, in place. Below the floor the softplus is lost beside 1e-9 anyway.
         np.exp(ratio.clip(-_SATURATED, _SATURATED, out=knee), out=knee)
-        np.maximum(np.log1p(knee, out=knee), ratio, out=knee)
+        # This is softplus. NumPy's log1p is several times slower than log and its rounding error.
+        rounded = 1 + knee
+        knee -= rounded - 1
+        np.maximum(np.log(rounded) + knee / rounded, ratio, out=knee)
         np.log(np.add(knee, 1e-9, out=knee), out=knee)
         ratio *= (_LINEAR_SCALE * self.width / np.maximum(self.width, 1)).astype(dtype)[:, None]
         return terms

@@ -179,7 +179,13 @@ def estimate_proportion(
         groups=groups,
     )
     scoring = Scoring(
-        model, scorer=scorer, cv=cv, n_jobs=n_jobs, random_state=random_state, verbose=verbose
+        model,
+        scorer=scorer,
+        cv=cv,
+        n_jobs=n_jobs,
+        random_state=random_state,
+        verbose=verbose,
+        may_subsample=False,  # the bound should count every row
     )
     samples = Samples.from_scoring(scoring)
     nu = checked_nu(backend, samples)

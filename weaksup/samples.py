@@ -139,16 +139,24 @@ class Samples:
         origin, in_first = self._scoring.strata[self.rows], self._scoring.in_first_half
         # Each half must blend the model's samples in the same shares as the whole does.
         part = origin * self.n_samples + self.sample
+        # Scaling all alike keeps the blends, and no part then counts for more than was seen of it.
+        share = 0.5 * self._scoring.seen.min()
         first, second = (
-            self._keep(kept, part, 0.5) for kept in (in_first[self.rows], ~in_first[self.rows])
+            self._keep(kept, part, share) for kept in (in_first[self.rows], ~in_first[self.rows])
         )
         return attrs.evolve(first, is_half=True), attrs.evolve(second, is_half=True)
 
-    def thin(self, limit: int, *, keep_sizes: bool = True) -> Self:
-        """Return about `limit` random rows, sparing small samples, with their shares unchanged.
+    def as_seen(self) -> Self:
+        """Return the rows that were scored at their own weights, and not standing for any others.
 
-        A test must not keep the sizes, or it would take the thinning's own noise for evidence.
+        A test or a bound must use these, or it would take a subsample's noise for evidence.
         """
+        scoring = self._scoring
+        seen = scoring.seen[scoring.model.sample[self.rows]]
+        return attrs.evolve(self, weight=self.weight * seen, is_whole=False)
+
+    def thin(self, limit: int, *, keep_sizes: bool = True) -> Self:
+        """Return about `limit` random rows, sparing small samples. A test must not keep sizes."""
         counts = np.bincount(self.sample)
         if counts.sum() <= limit:
             return self
@@ -157,7 +165,8 @@ class Samples:
         first = np.ones(self.n_samples)
         np.minimum.at(first, self.sample, chance)
         kept = chance <= np.maximum(quota / counts, first)[self.sample]
-        return self._keep(kept, self.sample, 1 if keep_sizes else limit / counts.sum())
+        thinned = self._keep(kept, self.sample, 1)
+        return thinned if keep_sizes else attrs.evolve(thinned, weight=self.weight[kept])
 
     def _keep(self, kept: Mask, part: Indices, share: float) -> Self:
         """Return some rows, reweighted so that each part has `share` of its present weight."""

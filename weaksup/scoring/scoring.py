@@ -13,20 +13,19 @@ from sklearn.model_selection import check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from weaksup.chunks import map_chunks, sum_chunks
-from weaksup.containers import is_lazy, take_rows
+from weaksup.containers import take_rows
 from weaksup.model import ContaminationModel
 from weaksup.options import draw_seed
 from weaksup.parallel import Jobs
 from weaksup.scoring.base import Scorer
 from weaksup.scoring.cross_fitted import CrossFittedScorer, Splits
 from weaksup.scoring.default import DefaultScorer
-from weaksup.scoring.stand_in import repeat_rows, subsample, subsample_size
+from weaksup.scoring.stand_in import stand_in
 from weaksup.scoring.stored import StoredScorer
 from weaksup.scoring.units import (
     deal_folds,
     find_records,
     find_units,
-    is_frequency_table,
     part_natural_repeats,
 )
 from weaksup.typing import Features, Floats, Indices, Mask, Seed
@@ -48,6 +47,8 @@ class Scoring:
     given, model : ContaminationModel
         The caller's model, and the one that is scored. They differ if very many stored scores are
         subsampled, or if the rows of a frequency table are repeated.
+    seen : ndarray of shape (n_samples,)
+        The share of each sample's rows that are scored.
     column : ndarray of shape (n_rows,)
         The column of the scores that each row belongs to, or belongs to most.
     weight : ndarray of shape (n_rows,)
@@ -67,11 +68,13 @@ class Scoring:
         n_jobs: int | None = None,
         random_state: Seed = None,
         verbose: bool = False,
+        may_subsample: bool = True,
     ) -> None:
         self.is_precomputed = isinstance(scorer, str) and scorer == "precomputed"
         self.seed = draw_seed(random_state)
         self.given = model
-        self.model = model = _stand_in(model, self.is_precomputed, self.seed)
+        model, self.seen = stand_in(model, self.is_precomputed, may_subsample, self.seed)
+        self.model = model
         is_pure, pools = model.mixing == 1, model.pools
         self.by_class = bool(pools is None and is_pure.any(axis=0).all()) and (
             model.flip_rates is None or len(is_pure) == len(is_pure.T)
@@ -222,21 +225,6 @@ class Scoring:
         fold_of_unit = np.empty(self.units.max() + 1, dtype=np.intp)
         fold_of_unit[self.units] = fold
         return fold_of_unit[self.units]
-
-
-def _stand_in(model: ContaminationModel, is_precomputed: bool, seed: int) -> ContaminationModel:
-    if is_lazy(model.X) and (model.pools is not None or not is_precomputed):
-        raise TypeError(
-            "fit takes a Dask array only as stored scores with one label for each row. Set "
-            "scorer='precomputed', or fit to rows that are in memory, and then predict the rest."
-        )
-    if model.pools is not None:
-        return model
-    if is_precomputed:
-        limit = subsample_size(model.X)
-        return model if limit is None else subsample(model, limit, seed)
-    is_table = is_frequency_table(model.X, model.sample, model.sample_weight)
-    return repeat_rows(model) if is_table else model
 
 
 def _on_scores(scorer: Scorer, function: Any, start: int, X: Features, sample: Indices) -> Any:

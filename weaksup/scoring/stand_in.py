@@ -8,6 +8,7 @@ import numpy as np
 from weaksup.chunks import each_chunk
 from weaksup.containers import count_rows, is_lazy, stack_rows, take_rows
 from weaksup.model import ContaminationModel
+from weaksup.scoring.units import is_frequency_table
 from weaksup.typing import Features, Floats, Indices
 
 # Past this many cells of rows by columns, the scores' own flaws outweigh their sampling error.
@@ -17,33 +18,48 @@ _LEAST_ROWS = 20_000
 _MOST_REPEATS = 50_000
 
 
-def subsample_size(X: Features) -> int | None:
-    """Return how many rows of stored scores to fit, or None for all of them."""
-    limit = max(_MOST_CELLS // max(np.shape(X)[-1], 1), _LEAST_ROWS)
-    return limit if is_lazy(X) or count_rows(X) > limit else None
+def stand_in(
+    model: ContaminationModel, is_precomputed: bool, may_subsample: bool, seed: int
+) -> tuple[ContaminationModel, Floats]:
+    """Return the model to score, often the same one, and the share that it has of each sample."""
+    if is_lazy(model.X) and (model.pools is not None or not is_precomputed):
+        raise TypeError(
+            "fit takes a Dask array only as stored scores with one label for each row. Set "
+            "scorer='precomputed', or fit to rows that are in memory, and then predict the rest."
+        )
+    if model.pools is None and is_precomputed:
+        limit = max(_MOST_CELLS // len(model.sample_names), _LEAST_ROWS)
+        if may_subsample and (is_lazy(model.X) or count_rows(model.X) > limit):
+            return _subsample(model, limit, seed)
+    elif model.pools is None and is_frequency_table(model.X, model.sample, model.sample_weight):
+        model = _repeat_rows(model)
+    return model, np.ones(len(model.sample_names))
 
 
-def subsample(model: ContaminationModel, limit: int, seed: int) -> ContaminationModel:
-    """Return about `limit` random rows, sparing small samples, with the samples' shares unchanged.
+def _subsample(
+    model: ContaminationModel, limit: int, seed: int
+) -> tuple[ContaminationModel, Floats]:
+    """Return about `limit` random rows, sparing small samples, and the share kept of each.
 
-    The rows depend on their positions alone, and not on how X is partitioned.
+    Their weights keep the samples' sizes. The rows depend on their positions alone, and not on
+    how X is partitioned.
     """
     counts, totals = model.totals(model.sample_weight > 0), model.totals(model.sample_weight)
     chance = np.maximum(limit / counts.sum(), limit / len(counts) / 2 / counts)
     keep = partial(_keep, chance, seed)
     X, *vectors = zip(*each_chunk(keep, model.X, model.sample, model.sample_weight), strict=True)
     rows, sample, weight = map(np.concatenate, vectors)
-    inflated = weight * (totals / np.bincount(sample, weight))[sample]
-    # Scaling the weights back down keeps tests and intervals to what these rows can show.
-    return model.replace(
+    seen = np.bincount(sample, weight) / totals
+    smaller = model.replace(
         X=stack_rows(X),
         sample=sample,
-        sample_weight=inflated * inflated.sum() / (inflated**2 / weight).sum(),
+        sample_weight=weight / seen[sample],
         groups=None if model.groups is None else np.asarray(model.groups[rows]),
     )
+    return smaller, seen
 
 
-def repeat_rows(model: ContaminationModel) -> ContaminationModel:
+def _repeat_rows(model: ContaminationModel) -> ContaminationModel:
     """Repeat the rows by their weights, so that one count can be held out and not a whole value."""
     weight = model.sample_weight
     repeats = np.ceil(weight * min(_MOST_REPEATS / weight.sum(), 1)).astype(int)
