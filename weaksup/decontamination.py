@@ -58,6 +58,8 @@ class Decontamination:
     diagnostics : Diagnostics
     link : callable
         Maps the scores to P(class | features), at the class shares of the rows that were learnt.
+    likelihood : ndarray of shape (n_classes, n_samples)
+        What a posterior multiplies that by: about the flip rates, but no unknown one is 0.
     quantifier : Quantifier or None
         If every class has a pure sample, what finds the class shares of other batches.
     pooled : Pooled or None
@@ -79,6 +81,7 @@ class Decontamination:
     nu: Floats | None = attrs.field(repr=False)
     diagnostics: Diagnostics
     link: Link = attrs.field(repr=False)
+    likelihood: Floats = attrs.field(repr=False)
     quantifier: Quantifier | None = attrs.field(repr=False)
     pooled: Pooled | None = attrs.field(repr=False)
     uncertainty: Uncertainty = attrs.field(repr=False)
@@ -177,11 +180,9 @@ def decontaminate(
 
 def for_given_rows(scoring: Scoring, found: Decontamination) -> Decontamination:
     """Carry a result over from the rows that were scored to the caller's, where they differ."""
-    given, rates = scoring.given, found.flip_rates
+    given, rates = scoring.given, found.likelihood
     if scoring.model is given:
         return found
-    if found.quantifier is not None:
-        rates = found.mixing.T / found.quantifier.prior[:, None]
     posterior = scoring.map_given(partial(linked_posterior, found.link, rates), len(rates))
     return attrs.evolve(
         found, sample=given.sample, counted=given.sample_weight > 0, posterior=posterior
@@ -232,6 +233,7 @@ def decontaminate_scored(
         nu=nu,
         diagnostics=diagnostics,
         link=found.link,
+        likelihood=found.flip_rates if found.likelihood is None else found.likelihood,
         quantifier=found.quantifier,
         pooled=found.pooled,
         uncertainty=Uncertainty(

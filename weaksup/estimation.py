@@ -26,6 +26,8 @@ _CONFLICT_ERRORS = 4.0
 _CONFLICT_SHARE = 0.02
 # Passes that let the rows correct an estimate that was forced into a form.
 _FORM_PASSES = 3
+# Below this share of wrong labels, an estimate says nothing of which labels are the wrong ones.
+_LEAST_NOISE = 0.001
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -58,6 +60,8 @@ class Estimate:
     flip_rates: Floats
     link: Link
     posterior: Floats
+    #: What the posterior multiplies the link's probabilities by, if not by the flip rates.
+    likelihood: Floats | None = None
     spread: Spread
     unresolved: Mask
     quantifier: Quantifier | None = None
@@ -90,7 +94,11 @@ def find_classes(scoring: Scoring, samples: Samples, backend: Backend) -> Estima
         flip_rates = complete(known_rates, flip_rates)
 
     link = calibrate(subsample, flip_rates)
-    given_label = posterior(link(scoring.scores), model.sample, flip_rates)
+    cautious = flip_rates
+    if purity_is_in_question(model):
+        is_open = np.isnan(model.mixing.T if known_rates is None else known_rates)
+        cautious = flip_rates + _unseen_flips(flip_rates, samples.sizes) * (is_open & ~unresolved)
+    given_label = posterior(link(scoring.scores), model.sample, cautious)
     if known_rates is not None:
         # The scores place a rare class far better than the label counts alone can.
         class_shares = normalize(model.sample_weight @ given_label)
@@ -110,6 +118,7 @@ def find_classes(scoring: Scoring, samples: Samples, backend: Backend) -> Estima
         flip_rates=flip_rates,
         link=link,
         posterior=given_label,
+        likelihood=cautious,
         spread=attrs.evolve(spread, sizes=spread.sizes * scoring.seen),
         unresolved=unresolved,
     )
@@ -129,18 +138,27 @@ def quantify_samples(scoring: Scoring, samples: Samples) -> Estimate:
         )
         estimate[index] = batches[index].shares
     mixing = complete(model.mixing, estimate)
+    # The link refers to the pure samples' class shares, and a posterior to its own sample's.
+    likelihood = mixing.T / quantifier.prior[:, None]
     covariances = {index: batch.covariance for index, batch in batches.items()}
     return Estimate(
         mixing=mixing,
         flip_rates=flip_rates_from_mixing(mixing, np.bincount(model.sample, model.sample_weight)),
         link=link,
-        # The link refers to the pure samples' class shares, and a posterior to its own sample's.
-        posterior=posterior(proba, model.sample, mixing.T / quantifier.prior[:, None]),
+        posterior=posterior(proba, model.sample, likelihood),
+        likelihood=likelihood,
         spread=NormalSpread(mixing=mixing, covariances=covariances),
         unresolved=np.zeros(len(model.classes), dtype=bool),
         quantifier=quantifier,
         batches=tuple(batches.values()),
     )
+
+
+def _unseen_flips(flip_rates: Floats, sizes: Floats) -> Floats:
+    """Return what to add to rates of a few rows each, so that chance does not rank the rows."""
+    n_others = len(sizes) - 1
+    usual_rows = sizes @ (1 - np.diag(flip_rates)) / len(sizes) / n_others
+    return np.asarray(_LEAST_NOISE / n_others + min(usual_rows, 1) / sizes[:, None])
 
 
 def _hold_to_common_background(samples: Samples, free: Floats) -> Floats:

@@ -18,6 +18,8 @@ _LINK_CELLS = 400_000
 _LEAST_LINK_ROWS = 10_000
 # Each pass of EM removes a good part of the subsample's noise, unless the classes overlap widely.
 _FURTHER_PASSES = 3
+# Larger fits are in single precision, which is twice as fast and far finer than their error.
+_DOUBLE_CELLS = 50_000
 # No label counts as more than this surprising, so that a stray row cannot bend the link.
 _LEAST_LIKELIHOOD = 1e-9
 # A normal prior on the mean slopes α and β of a joint fit, centred on well separated classes. In a
@@ -113,17 +115,19 @@ def _maximise(
     anchors: Floats | None,
 ) -> tuple[Link, Floats]:
     """Maximise over the link by L-BFGS, and with anchors over the flip rates too."""
-    terms, n_classes = link.terms(scores), len(flip_rates)
-    indicator = sparse.csr_array((weight, (sample, np.arange(len(weight)))))
+    n_classes, dtype = len(flip_rates), np.float32 if scores.size > _DOUBLE_CELLS else np.float64
+    terms, short_weight = link.terms(scores, dtype), weight.astype(dtype)
+    indicator = sparse.csr_array((short_weight, (sample, np.arange(len(weight)))))
     is_joint, anchored = anchors is not None, np.nonzero([] if anchors is None else anchors)
+    anchor_weight = np.empty(0) if anchors is None else anchors[anchored]
     # The search runs in units of roughly one standard error, and on the square roots of the
     # rates, in which a multinomial likelihood is equally curved everywhere.
-    proba = evaluate(link.coefficients, terms)
+    proba = evaluate(link.coefficients.astype(dtype), terms)
     root_size = np.sqrt(proba @ weight + 1)
     link_unit, rate_unit = 0.3 * root_size, 2 * root_size[:, None]
     # Centring the terms decouples the slopes from the intercepts.
-    doubt = proba * (1 - proba) * weight
-    centre = np.einsum("ln,tln->tl", doubt, terms) / (doubt.sum(axis=1) + 1e-12)
+    doubt = proba * (1 - proba) * short_weight
+    centre = np.vecdot(doubt, terms) / (doubt.sum(axis=1) + 1e-12)
     terms -= centre[:, :, None]
 
     def unpack(point: Floats) -> tuple[Floats, Floats, Floats]:
@@ -133,25 +137,27 @@ def _maximise(
 
     def loss(point: Floats) -> tuple[float, Floats]:
         coefficients, roots, rates = unpack(point)
-        proba = evaluate(coefficients, terms)
-        by_logit = proba * rates.take(sample, axis=1)
+        proba = evaluate(coefficients.astype(dtype), terms)
+        by_logit = rates.astype(dtype).take(sample, axis=1)
+        by_logit *= proba
         likelihood = by_logit.sum(axis=0) + _LEAST_LIKELIHOOD
-        by_logit *= weight / likelihood
+        by_logit *= short_weight / likelihood
         # A unit normal prior ties each class's slopes to the mean, for classes with few rows.
         mean = coefficients[:2].mean(axis=1, keepdims=True)
         pull = coefficients[:2] - mean
         value = weight @ np.log(likelihood) - (pull**2).sum() / 2
         by_root = np.empty(0)
         if anchors is not None:
-            value += anchors[anchored] @ np.log(proba[anchored])
+            value += anchor_weight @ np.log(proba[anchored])
             value -= (_SLOPES_PRECISION * (mean - _USUAL_SLOPES) ** 2).sum() / 2
             pull += _SLOPES_PRECISION * (mean - _USUAL_SLOPES) / n_classes
-            by_logit += anchors
+            by_logit[anchored] += anchor_weight
             by_rate = (indicator @ (proba / likelihood).T).T
             by_rate -= (by_rate * rates).sum(axis=1, keepdims=True)
             by_root = 2 * roots * by_rate / (roots**2).sum(axis=1, keepdims=True)
-        by_logit -= proba * by_logit.sum(axis=0)
-        by_slope = np.einsum("ln,tln->tl", by_logit, terms) - pull
+        proba *= by_logit.sum(axis=0)
+        by_logit -= proba
+        by_slope = np.vecdot(by_logit, terms) - pull
         by_link = np.vstack([by_slope, by_logit.sum(axis=1)]) / link_unit
         return -float(value), -np.append(by_link, by_root)
 

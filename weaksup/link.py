@@ -9,14 +9,16 @@ from sklearn.utils import gen_batches
 
 from weaksup.typing import Floats, Mask
 
-# The knee's width when the scores show no noise at all.
-_LEAST_WIDTH = 0.01
+# The knee is wider than the noise that the scores show, by as much again within these limits. So
+# very sure scores, which show none, keep the order of their logarithms.
+_EXTRA_WIDTH = (0.0005, 0.01)
 # A slope of 1 on the linear term then means a log odds of 4 between two pure classes.
 _LINEAR_SCALE = 4.0
 # Cells of a table of rows by classes that fit in the processor's cache.
 _BATCH_CELLS = 100_000
-# exp(±40) is as good as 0 or infinity here, and its square still fits in single precision.
-_SATURATED = 40
+# exp(±30) is as good as 0 or infinity here. Its square leaves room in single precision, whose
+# smallest numbers are very slow.
+_SATURATED = 30
 _ABSENT = np.array([[0], [0], [-1e3]])
 
 
@@ -38,12 +40,11 @@ class Link:
     def start(cls, scores: Floats, weight: Floats, flip_rates: Floats) -> Self:
         """Return the link that trusts the scores, up to their noise."""
         unmixing = np.linalg.pinv(flip_rates, rtol=1e-6)
-        # A probability cannot be negative, so the negative part of Q measures its noise.
-        negative = np.minimum(scores @ unmixing, 0)
-        noise = np.sqrt(weight @ negative**2 / np.maximum(weight @ (negative < 0), 1e-12))
+        noise = measure_noise(scores @ unmixing, weight)
+        width = noise + noise.clip(*_EXTRA_WIDTH)
         coefficients = np.zeros((3, len(flip_rates)))
-        coefficients[0], coefficients[2] = 1, np.log(_LEAST_WIDTH + noise)
-        return cls(unmixing=unmixing, width=_LEAST_WIDTH + noise, coefficients=coefficients)
+        coefficients[0], coefficients[2] = 1, np.log(width)
+        return cls(unmixing=unmixing, width=width, coefficients=coefficients)
 
     def without(self, absent: Mask) -> Self:
         """Return the link that gives some classes no probability."""
@@ -72,6 +73,12 @@ class Link:
             proba[:, rows] = evaluate(coefficients, self.terms(scores[rows], np.float32))
             proba[:, rows] /= proba[:, rows].sum(axis=0)
         return proba.T
+
+
+def measure_noise(unmixed: Floats, weight: Floats) -> Floats:
+    """Return the noise in each column of Q, from its negative part, which no probability has."""
+    negative = np.minimum(unmixed, 0)
+    return np.asarray(np.sqrt(weight @ negative**2 / np.maximum(weight @ (negative < 0), 1e-12)))
 
 
 def evaluate(coefficients: Floats, terms: Floats) -> Floats:

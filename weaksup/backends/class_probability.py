@@ -7,6 +7,7 @@ from weaksup.demixing import purest_first, start_from_corners, start_from_own_sa
 from weaksup.discrete import greatest_nu
 from weaksup.evidence import p_value_of_no_difference
 from weaksup.likelihood import fit_jointly, link_rows, refine_mixing
+from weaksup.link import measure_noise
 from weaksup.options import check_choice
 from weaksup.samples import Samples
 from weaksup.structure import with_pure_components
@@ -15,6 +16,10 @@ from weaksup.typing import Floats
 # Irreducibility as a prior: the purest tenth of a class's rows are taken to be pure, with the
 # weight of √n rows. That keeps the fit from extrapolating far, and fades as n grows.
 _ANCHOR_SHARE = 0.1
+# Scores with hardly any noise fit the labels as well with no flips at all, and only irreducibility
+# says otherwise. So the purest 3√n rows also weigh as a share of all n, which falls to a quarter
+# where the noise is `_SMOOTH`, and to nothing for a usual scorer.
+_FIRM_ROWS, _FIRMNESS, _SMOOTH = 3.0, 0.7, 0.01
 # Two samples count as alike above this p-value, as in the diagnostics' default.
 _ALIKE = 0.05
 # A fit keeps its start's unmixing and anchors. Clusters are a rough start, so both are renewed.
@@ -95,10 +100,11 @@ def _fit_mixing(samples: Samples, known: Floats) -> Floats:
 def _anchors(samples: Samples, flip_rates: Floats) -> Floats:
     unmixed = samples.scores @ np.linalg.pinv(flip_rates, rtol=1e-6)
     sizes = samples.weight @ unmixed.clip(0, 1)
+    firmness = _FIRMNESS / (1 + measure_noise(unmixed, samples.weight).mean() / _SMOOTH) ** 2
     anchors = np.zeros(unmixed.shape[::-1])
     for index, (order, size) in enumerate(zip(purest_first(unmixed, samples), sizes, strict=True)):
-        weight = samples.weight[order]
-        wanted = max(_ANCHOR_SHARE * size, 1e-9)
-        taken = np.clip(wanted - np.cumsum(weight) + weight, 0, weight)
-        anchors[index, order] = taken * np.sqrt(size) / wanted
+        weight, root = samples.weight[order], np.sqrt(size)
+        before = np.cumsum(weight) - weight
+        for wanted, worth in ((_ANCHOR_SHARE * size, root), (_FIRM_ROWS * root, firmness * size)):
+            anchors[index, order] += np.clip(wanted - before, 0, weight) * worth / (wanted + 1e-9)
     return anchors
