@@ -1,6 +1,6 @@
 """The default scorer: extra trees and kernel ridge, neither of which needs folds."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.optimize import nnls
@@ -20,6 +20,9 @@ Member = Forest | KernelRidge | LinearRidge
 # The blend goes this far from equal weights towards the best ones. Errors that the members do not
 # share average out, which matters more at the ends of the scores than the squared loss can see.
 _TRUST_IN_BLEND = 0.6
+# Sparse rows with more columns in use than this are taken for text.
+_LEAST_WORDS = 1000
+_MAX_TEXT_BAG = 10_000
 
 
 class DefaultScorer:
@@ -33,8 +36,8 @@ class DefaultScorer:
     def fit_score(self, X: Features, targets: Floats, weight: Floats, units: Indices) -> Floats:
         counted = np.flatnonzero(weight)
         self.encoder_ = FeatureEncoder().fit(X if weight.all() else take_rows(X, counted))
-        self.members_ = self._choose_members(len(counted), is_sparse(X))
         features, rng = self.encoder_.transform(X), np.random.default_rng(self.seed)
+        self.members_ = self._choose_members(len(counted), features)
         scores = [each.fit_score(features, targets, weight, units, rng) for each in self.members_]
         root, mean = np.sqrt(weight)[:, None], np.average(targets, axis=0, weights=weight)
         design = np.column_stack([(root * (each - mean)).ravel() for each in scores])
@@ -49,18 +52,27 @@ class DefaultScorer:
     def for_soft_targets(self, *, draft: bool = False) -> "DefaultScorer":
         return DefaultScorer(self.seed + 1, self.jobs, "draft" if draft else "cleaned")
 
-    def _choose_members(self, n_rows: int, is_sparse: bool) -> list[Member]:
-        members: list[Member]
+    def _choose_members(self, n_rows: int, features: Any) -> list[Member]:
         if self.labels == "contaminated":
             # Leaves must be large enough to average the noise, and a finer kernel gains nothing.
-            members = [Forest(self.jobs, leaf_size=4), KernelRidge(500)]
+            forest, n_landmarks = Forest(self.jobs, leaf_size=4), 500
         elif self.labels == "draft":
-            members = [Forest(self.jobs, leaf_size=2, n_trees=40), KernelRidge(400)]
-        elif self.labels == "cleaned" or is_sparse:
-            members = [Forest(self.jobs, leaf_size=1), KernelRidge(800)]
+            forest = Forest(self.jobs, leaf_size=2, n_trees=40)
+            n_landmarks = np.clip(n_rows // 4, 250, 400)
+        elif self.labels == "cleaned":
+            # These trees are for new rows, so large bags matter more than votes out of the bag.
+            forest = Forest(self.jobs, leaf_size=1, n_trees=70, bag_share=0.8)
+            n_landmarks = np.clip(n_rows // 2, 500, 800)
         else:
             # Clean labels are fitted only once, and class shares err as much as the scorer does,
-            # so this fit takes the time of two. On text it would be spent on the weaker members.
-            forest = Forest(self.jobs, leaf_size=1, n_trees=300, bag_share=0.8)
-            members = [forest, KernelRidge(int(np.clip(0.4 * n_rows, 800, 1600)))]
-        return [*members, LinearRidge()] if is_sparse else members
+            # so this fit takes the time of two.
+            forest = Forest(self.jobs, leaf_size=1, n_trees=200, bag_share=0.8)
+            n_landmarks = int(np.clip(0.3 * n_rows, 800, 1200))
+        if not is_sparse(features):
+            return [forest, KernelRidge(n_landmarks)]
+        if features.shape[1] > _LEAST_WORDS:
+            # A split on a word takes off only a few rows, so these trees are deep and slow. Small
+            # bags add as much to the other members as large ones do.
+            share = min(0.4, _MAX_TEXT_BAG / n_rows)
+            forest = Forest(self.jobs, leaf_size=2, n_trees=40, bag_share=share)
+        return [forest, KernelRidge(min(n_landmarks, 800)), LinearRidge()]

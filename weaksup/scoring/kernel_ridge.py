@@ -4,24 +4,24 @@ from typing import Any
 
 import numpy as np
 from scipy import linalg
-from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import gen_batches
 
+from weaksup.scoring.landmarks import Landmarks
+from weaksup.scoring.rows import first_units, is_alone
 from weaksup.scoring.units import deal_folds
 from weaksup.typing import Floats, Indices
 
-# Squared widths, as multiples of the median squared distance: local, middling and nearly linear.
-_WIDTHS = (0.15, 0.5, 2.0)
-_PENALTIES = np.logspace(-2, 2, 9, dtype=np.float32)
-# Keeps the landmarks' kernel matrix positive definite in float32.
+_PENALTIES = np.logspace(-2.5, 2, 10, dtype=np.float32)
+# Keeps the landmarks' kernel matrix well conditioned in float32.
 _JITTER = 1e-3
 # A few hundred coefficients gain little from more rows, and memory stays bounded.
 _MAX_ROWS = 50_000
 _GROUP_FOLDS = 5
+_BATCH_ROWS = 5_000
 
 
 class KernelRidge:
-    """Regresses targets on Gaussian bumps around `n_landmarks` random rows."""
+    """Regresses targets on bumps around `n_landmarks` points among the rows."""
 
     def __init__(self, n_landmarks: int) -> None:
         self.n_landmarks = n_landmarks
@@ -30,70 +30,62 @@ class KernelRidge:
         self, X: Any, targets: Floats, weight: Floats, units: Indices, rng: np.random.Generator
     ) -> Floats:
         """Fit, and return each row's prediction with its unit left out."""
-        # Units are numbered at random, so the first rows in their order are a random sample.
-        rows = np.argsort(units, kind="stable")
-        rows = rows[weight[rows] > 0]
-        rows = rows[units[rows] <= units[rows[:_MAX_ROWS][-1]]]
-        landmarks = np.unique(np.linspace(0, len(rows) - 1, self.n_landmarks).astype(int))
-        self.landmarks_ = X[rows[landmarks]]
-        distances = euclidean_distances(X[rows], self.landmarks_, squared=True)
-        among = distances[landmarks]
-        typical = np.median(among[among > 0]) if among.any() else 1.0
+        rows = first_units(units, weight, _MAX_ROWS)
+        learnt = X[rows]
+        self.landmarks_ = Landmarks.place(learnt, self.n_landmarks)
 
         # A row that is a unit by itself is left out exactly, and only the rest need folds.
-        folds, shared = np.full(len(rows), -1), np.bincount(units[rows])[units[rows]] > 1
+        folds, shared = np.full(len(rows), -1), ~is_alone(units[rows])
         if shared.any():
             dense = np.unique(units[rows[shared]], return_inverse=True)[1]
             folds[shared] = deal_folds(dense, targets[rows[shared]].argmax(axis=1), _GROUP_FOLDS)
-        least = np.inf
         scores = np.empty_like(targets)
-        for width in _WIDTHS:
-            gamma = np.float32(1 / (width * typical))
-            kernel = np.exp(-gamma * distances)
-            loss, held_out, *fit = _fit(kernel, landmarks, targets[rows], weight[rows], folds)
-            if loss < least:
-                least, scores[rows], self.gamma_ = loss, held_out, gamma
-                self.coefficients_, self.intercept_ = fit
-        unseen = np.setdiff1d(np.arange(len(units)), rows, assume_unique=True)
+        scores[rows] = self._fit(learnt, targets[rows], weight[rows], folds)
+        unseen = np.delete(np.arange(len(units)), rows)
         if len(unseen):
             scores[unseen] = self.predict(X[unseen])
         return scores
 
     def predict(self, X: Any) -> Floats:
-        batches = (
-            np.exp(-self.gamma_ * euclidean_distances(X[rows], self.landmarks_, squared=True))
-            for rows in gen_batches(X.shape[0], 10_000)
-        )
-        return np.asarray(np.vstack([k @ self.coefficients_ for k in batches]) + self.intercept_)
+        scores = np.empty((X.shape[0], len(self.intercept_)))
+        for rows in gen_batches(X.shape[0], _BATCH_ROWS):
+            scores[rows] = self.landmarks_.kernel(X[rows]) @ self.coefficients_ + self.intercept_
+        return scores
 
+    def _fit(self, X: Any, targets: Floats, weight: Floats, folds: Indices) -> Floats:
+        """Fit at the best penalty, and return the held-out predictions."""
+        share = (weight / weight.sum()).astype(np.float32)
+        root = np.sqrt(share * len(share))[:, None]
+        among = self.landmarks_.among()
+        factor = linalg.cholesky(among + _JITTER * np.eye(len(among)))
+        whiten = linalg.lapack.dtrtri(factor)[0].astype(np.float32)
+        features = self.landmarks_.kernel(X)
+        mean_kernel, mean_target = share @ features, share @ targets
+        features -= mean_kernel
+        features *= root
+        # A triangular product takes half the work, and no second array.
+        features = linalg.blas.strmm(1, whiten, features.T, trans_a=1, overwrite_b=1).T
+        strength, rotation = linalg.eigh(features.T @ features, driver="evd")
+        ridge = np.maximum(strength, 0)[:, None] + _PENALTIES
+        leverage = np.empty((len(features), len(_PENALTIES)), dtype=np.float32)
+        for rows in gen_batches(len(features), _BATCH_ROWS):
+            features[rows] = features[rows] @ rotation
+            leverage[rows] = features[rows] ** 2 @ (1 / ridge) + share[rows, None]
 
-def _fit(
-    kernel: Floats, landmarks: Indices, targets: Floats, weight: Floats, folds: Indices
-) -> tuple[float, Floats, Floats, Floats]:
-    """Return the held-out loss and predictions, coefficients and intercept at the best penalty."""
-    share = (weight / weight.sum()).astype(np.float32)
-    root = np.sqrt(share * len(share))[:, None]
-    among = kernel[landmarks].astype(float) + _JITTER * np.eye(len(landmarks))
-    whiten = linalg.lapack.dtrtri(linalg.cholesky(among))[0].astype(np.float32)
-    mean_kernel, mean_target = share @ kernel, share @ targets
-    features = (root * (kernel - mean_kernel)) @ whiten
-    strength, rotation = linalg.eigh(features.T @ features, driver="evd")
-    features = features @ rotation
-    centred = (root * (targets - mean_target)).astype(np.float32)
-    ridge = np.maximum(strength, 0)[:, None] + _PENALTIES
-    moments = features.T @ centred
-
-    leverage = np.minimum(features**2 @ (1 / ridge) + share[:, None], 1 - 1e-4)
-    fitted = np.array([features @ (moments / diagonal[:, None]) for diagonal in ridge.T])
-    residuals = (centred - fitted) / (1 - leverage.T[:, :, None])
-    for fold in np.unique(folds[folds >= 0]):
-        test = folds == fold
-        residuals[:, test] = _left_out(features[test], centred[test], moments, ridge)
-    losses = [float(np.vdot(residual, residual)) for residual in residuals]
-    best = int(np.argmin(losses))
-    coefficients = whiten @ (rotation @ (moments / ridge[:, [best]]))
-    held_out = targets - residuals[best] / root
-    return losses[best], held_out, coefficients, mean_target - mean_kernel @ coefficients
+        centred = (root * (targets - mean_target)).astype(np.float32)
+        moments = features.T @ centred
+        solutions = moments[:, None] / ridge[:, :, None]
+        residuals = np.tensordot(features, -solutions, axes=1)
+        residuals += centred[:, None]
+        residuals /= np.maximum(1 - leverage, 1e-4)[:, :, None]
+        for fold in np.unique(folds[folds >= 0]):
+            test = folds == fold
+            left_out = _left_out(features[test], centred[test], moments, ridge)
+            residuals[test] = left_out.swapaxes(0, 1)
+        best = np.einsum("npl,npl->p", residuals, residuals, dtype=float).argmin()
+        self.coefficients_ = whiten @ (rotation @ solutions[:, best])
+        self.intercept_ = mean_target - mean_kernel @ self.coefficients_
+        return np.asarray(targets - residuals[:, best] / root)
 
 
 def _left_out(features: Floats, centred: Floats, moments: Floats, ridge: Floats) -> Floats:

@@ -3,15 +3,18 @@
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import Ridge
+from scipy.sparse.linalg import LinearOperator, cg
 from sklearn.preprocessing import normalize
 
+from weaksup.scoring.rows import first_units
 from weaksup.scoring.units import deal_folds
 from weaksup.typing import Floats, Indices
 
 _N_FOLDS = 10
 # For rows of unit length, the held-out loss on text is flat between about 1 and 3.
 _PENALTY = 1.5
+# The scores are then within about 0.002 of the exact ones on text, far less than their noise.
+_TOLERANCE = 1e-3
 
 
 class LinearRidge:
@@ -22,15 +25,37 @@ class LinearRidge:
     ) -> Floats:
         """Fit, and return each row's prediction from the folds that leave its unit out."""
         X, folds = normalize(X), deal_folds(units, targets.argmax(axis=1), _N_FOLDS)
-        weight = weight / weight[weight > 0].mean()
-        self.model_ = Ridge(_PENALTY).fit(X, targets, weight)
+        rows = first_units(units, weight, len(units))
+        weight = weight / weight[rows].mean()
+        self.coefficients_, self.intercept_ = _fit(X[rows], targets[rows], weight[rows])
         scores = np.tile(np.average(targets, axis=0, weights=weight), (len(targets), 1))
         for fold in np.unique(folds):
-            train, test = (folds != fold) & (weight > 0), folds == fold
-            if train.any():
-                model = Ridge(_PENALTY).fit(X[train], targets[train], weight[train])
-                scores[test] = model.predict(X[test])
+            train, test = rows[folds[rows] != fold], folds == fold
+            if len(train):
+                coefficients, intercept = _fit(X[train], targets[train], weight[train])
+                scores[test] = X[test] @ coefficients + intercept
         return scores
 
     def predict(self, X: Any) -> Floats:
-        return np.asarray(self.model_.predict(normalize(X)))
+        return np.asarray(normalize(X) @ self.coefficients_ + self.intercept_)
+
+
+def _fit(X: Any, targets: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """Return the coefficients and the intercept.
+
+    All columns are one system for conjugate gradients, so that a pass over X serves them all.
+    scikit-learn's Ridge solves them one by one.
+    """
+    share, weight = (each.astype(np.float32) for each in (weight / weight.sum(), weight))
+    transposed, shape = X.T.multiply(weight).tocsr(), (X.shape[1], targets.shape[1])
+
+    def moments(values: Floats) -> Floats:
+        return np.asarray(transposed @ (values - share @ values)).ravel()
+
+    def normal(flat: Floats) -> Floats:
+        return moments(X @ flat.reshape(shape)) + _PENALTY * flat
+
+    system: Any = LinearOperator((shape[0] * shape[1],) * 2, normal, dtype=np.float32)
+    solution = cg(system, moments(targets.astype(np.float32)), rtol=_TOLERANCE)[0]
+    coefficients = solution.reshape(shape)
+    return coefficients, share @ (targets - X @ coefficients)
