@@ -10,7 +10,6 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import logsumexp
 
 from weaksup.labels import quote
 from weaksup.options import check_choice, check_level
@@ -100,7 +99,10 @@ def minimise_worst_risk(
         gains = np.minimum(gains, np.diag(gains)[bounded | free].max())
 
     def loss(risks: Floats, index: int, softness: float) -> Floats:
-        worst = softness * logsumexp(np.maximum(risks[:, free], 0) / softness, axis=1)
+        # SciPy's logsumexp would take most of the search's time.
+        counted = np.maximum(risks[:, free], 0)
+        peak = counted.max(axis=1)
+        worst = peak + softness * np.log(np.exp((counted - peak[:, None]) / softness).sum(axis=1))
         excess = np.maximum(risks[:, bounded] - levels[bounded], 0).sum(axis=1)
         # A hard limit would also stall the search, so it too sharpens by stages.
         price = excess / softness**2 / 2 if softness > _SOFTNESS[-1] else _EXCESS_PRICE
@@ -131,26 +133,33 @@ def _descend(
 ) -> Floats:
     """Move the log gain of one class at a time to where the loss of the risks is least."""
     log_gain = np.log(np.diag(gains))
-    logits = np.log(np.maximum(proba, 1e-300)) + log_gain
+    logits, rows = np.log(np.maximum(proba, 1e-300)) + log_gain, np.arange(len(proba))
+    winner = logits.argmax(axis=1)
     for softness in _SOFTNESS:
         for index in tuned:
-            losses = loss(_risks_along(logits, weights, index), index, softness)
+            # Only the rows that this class wins need a search for its rival.
+            rival, won = winner, np.flatnonzero(winner == index)
+            others = logits[won]
+            others[:, index] = -np.inf
+            rival[won] = others.argmax(axis=1)
+            gap = logits[rows, rival] - logits[:, index]
+            losses = loss(_risks_along(gap, rival, weights, index), index, softness)
             step = _OFFSETS[np.argmin(losses + _INERTIA * np.abs(_OFFSETS))]
             log_gain[index] += step
             logits[:, index] += step
+            winner = np.where(step > gap, index, rival)
     return np.diag(np.exp(log_gain - log_gain.max()))
 
 
-def _risks_along(logits: Floats, weights: Floats, index: int) -> Floats:
-    """Return all classes' risks at each offset of one class's log gain."""
-    n_rows, n_classes = logits.shape
-    rows, own = np.arange(n_rows), logits[:, index].copy()
-    logits[:, index] = -np.inf
-    rival = logits.argmax(axis=1)
-    first_won = np.searchsorted(_OFFSETS, logits[rows, rival] - own, side="right")
-    logits[:, index] = own
-    n_cells = len(_OFFSETS) + 1
-    lost = np.bincount(first_won * n_classes + rival, weights[rows, rival], n_cells * n_classes)
+def _risks_along(gap: Floats, rival: Indices, weights: Floats, index: int) -> Floats:
+    """Return all classes' risks at each offset of one class's log gain.
+
+    The class wins a row from its `rival` once the offset exceeds the row's `gap`.
+    """
+    n_cells, n_classes = len(_OFFSETS) + 1, weights.shape[1]
+    first_won = np.searchsorted(_OFFSETS, gap, side="right")
+    at_stake = weights[np.arange(len(rival)), rival]
+    lost = np.bincount(first_won * n_classes + rival, at_stake, n_cells * n_classes)
     lost = np.cumsum(lost.reshape(n_cells, n_classes), axis=0)
     risks = 1 - (lost[-1] - lost[:-1])
     risks[:, index] = 1 - np.cumsum(np.bincount(first_won, weights[:, index], n_cells))[:-1]
