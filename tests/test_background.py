@@ -40,3 +40,10 @@ def test_it_is_refused_beside_known_rates():
     X, y, _ = noisy_gaussians(np.eye(2), 100)
     with pytest.raises(ValueError, match="no known entry"):
         LabelNoiseClassifier(common_background=True, flip_rates=[[1, 0], [nan, nan]]).fit(X, y)
+
+
+def test_clean_labels_get_narrow_intervals_that_hold_no_noise():
+    X, y, _ = noisy_gaussians(np.eye(3), 600, separation=6.0)
+    low, high = LabelNoiseClassifier(common_background=True, **QUICK).fit(X, y).mixing_interval_
+    assert ((low <= np.eye(3)) & (np.eye(3) <= high)).all()
+    assert (high - low).max() < 0.05

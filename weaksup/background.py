@@ -19,6 +19,9 @@ def nearest_common_background(mixing: Floats, sizes: Floats) -> Floats:
     background = by_class
     for _ in range(_PASSES):
         background = by_class / _others(by_label.clip(1e-12) / _others(background))
+        # Draws around clean labels have negative counts, whose clipped totals disagree. The free
+        # scale would then grow with each pass, until it overflowed.
+        background = (background / background.sum(axis=-1, keepdims=True)).clip(1e-30)
     errors = (by_label / sizes / _others(background))[..., None] * background[..., None, :]
     errors *= 1 - identity
     return np.asarray(errors + identity * (1 - errors.sum(axis=-1, keepdims=True)))

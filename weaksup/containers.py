@@ -88,7 +88,13 @@ def match_columns(X: Features, names: list[Any]) -> Features:
 
 
 def as_array(values: Any) -> NDArray[Any]:
-    """Convert to an array, without turning the numbers in a mixed list into strings."""
+    """Convert to an array, without turning the numbers in a mixed list into strings.
+
+    Masked entries become missing values.
+    """
+    if np.ma.isMaskedArray(values) and np.ma.is_masked(values):
+        gap: Any = np.nan if values.dtype.kind == "f" else None
+        return np.where(values.mask, gap, values.data)
     if hasattr(values, "__array__"):
         return np.asarray(values)
     if len(values) and isinstance(values[0], str):  # spares long texts a fixed-width array

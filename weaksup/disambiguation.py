@@ -33,7 +33,7 @@ def disambiguate(scoring: Scoring, samples: Samples, pools: Pools, backend: Back
     weigher = (_Sets if pools.annotator is None else _Votes)(pools, model.mixing, weight)
     known = pools.pool_known(model.mixing)
     rates = flip_rates_from_mixing(estimate_matched(backend, samples, known), samples.sizes)
-    proba = calibrate(link_rows(samples), rates)(scores) @ normalize(pools.merge.T)
+    proba: Floats = calibrate(link_rows(samples), rates)(scores) @ normalize(pools.merge.T)
     evidence = weigher.weigh(proba, pools.members @ (1.0 * pools.named))
     posterior = normalize(proba * evidence)
 

@@ -1,19 +1,25 @@
 """The user's labels, of any type, as integer codes."""
 
-from collections.abc import Iterable
+import warnings
+from collections.abc import Iterable, Set
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import column_or_1d
 
-from weaksup.containers import as_array, is_missing
+from weaksup.containers import as_array, is_missing, is_sparse
 from weaksup.typing import Indices
 
-__all__ = ["check_class_count", "check_marker", "encode_labels", "quote"]
+__all__ = ["check_class_count", "check_marker", "encode_labels", "quote", "warn_of_blanks"]
 
 #: Every step holds tables of rows by classes and of classes by classes.
 MAX_CLASSES = 2_000
+_ONE_EACH = (
+    "but y should be a 1d array with one label for each row. Several labels to a row are only for "
+    "the fit and score of PartialLabelClassifier and CrowdClassifier."
+)
 
 
 def encode_labels(
@@ -30,13 +36,9 @@ def encode_labels(
     >>> labels.tolist(), codes.tolist()
     (['cat', 'dog'], [1, -1, 0, -1])
     """
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    values = as_array(y)
-    if values.ndim != 1:
-        values = column_or_1d(values, warn=True)
+    values = _as_column(y)
     labelled = ~is_missing(values)
-    if unlabeled is not None:
+    if unlabeled is not None and not (values.dtype.kind in "mM" and isinstance(unlabeled, Real)):
         # An array of strings has turned the marker into one as well.
         marker = str(unlabeled) if values.dtype.kind == "U" else unlabeled
         labelled[labelled] = ~np.isin(values[labelled], np.array([marker]))
@@ -64,8 +66,35 @@ def encode_labels(
     return labels, codes
 
 
+def _as_column(y: Any) -> NDArray[Any]:
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if is_sparse(y):
+        raise ValueError(f"y is a sparse matrix, {_ONE_EACH}")
+    try:
+        values = as_array(y)
+    except ValueError as error:
+        raise ValueError(f"y has rows of different lengths, {_ONE_EACH}") from error
+    dtype: Any = getattr(y, "dtype", values.dtype)
+    is_whole = (
+        dtype.is_integer() if hasattr(dtype, "is_integer") else getattr(dtype, "kind", "") == "i"
+    )
+    if is_whole and values.dtype.kind == "f":  # a gap has turned nullable integers into floats
+        values = np.fromiter(y, dtype=object)
+    if values.shape[1:] > (1,):
+        raise ValueError(f"y has shape {values.shape}, {_ONE_EACH}")
+    if values.ndim != 1:
+        values = column_or_1d(values, warn=True)
+    kinds = set(map(type, values)) if values.dtype.kind == "O" else ()
+    if any(issubclass(kind, Set | list | dict | np.ndarray) for kind in kinds):
+        raise ValueError(f"y holds collections, {_ONE_EACH}")
+    return values
+
+
 def check_marker(y: ArrayLike, labels: NDArray[Any], unlabeled: Any) -> None:
     """Refuse numbers with both gaps and the marker of a gap, which may then be a class."""
+    if unlabeled is not None:
+        warn_of_blanks(labels)
     if labels.dtype.kind in "iuf" and unlabeled is not None:
         values = as_array(y).ravel()
         missing = is_missing(values)
@@ -74,6 +103,16 @@ def check_marker(y: ArrayLike, labels: NDArray[Any], unlabeled: Any) -> None:
                 f"y has both missing values and {unlabeled!r}. If that is a class, set "
                 "unlabeled=None. If both mark unlabeled rows, use only one of them."
             )
+
+
+def warn_of_blanks(labels: NDArray[Any]) -> None:
+    """Point out classes that are what a gap becomes in a text file or an array of strings."""
+    if blanks := [label for label in labels.tolist() if str(label) in ("", "nan", "<NA>")]:
+        warnings.warn(
+            f"The label {quote(blanks)} is read as a class. If it marks a gap, set "
+            f"unlabeled={blanks[0]!r}, or replace it with None.",
+            stacklevel=2,
+        )
 
 
 def check_class_count(n_classes: int) -> None:

@@ -7,58 +7,31 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import linear_sum_assignment
-from sklearn.metrics import accuracy_score
 
 from weaksup import (
     Backend,
     ContaminationModel,
-    Decontamination,
     IdentificationWarning,
     Interval,
     MinmaxClassifier,
     Reduction,
-    Samples,
 )
 from weaksup.configurable import all_or_nothing
 from weaksup.containers import as_rows, count_rows, take_columns
 from weaksup.criteria import CriterionLike, check_criterion
-from weaksup.decontamination import decontaminate_scored, for_given_rows
 from weaksup.diagnostics import warn
+from weaksup.labels import quote
 from weaksup.model import check_weights
-from weaksup.scoring import Scorer, Scoring
 from weaksup.typing import Features, Floats, Indices, Seed
-from weaksup_reductions.batch import batch_model
-from weaksup_reductions.views import look_dependent, read_views
+from weaksup_reductions.rounds import Round, combine, find_doubt, noisy_model, take_turns
+from weaksup_reductions.views import read_views
 from weaksup_reductions.weak_labels import ask_rule, learn_votes, read_given
 
-# The test of dependence needs two fits of the second view, and a poor start is slow to take off.
-_LEAST_ROUNDS = 4
-# From 55% right, the views take about six rounds to agree. Dependent ones may drift for ever.
-_MOST_ROUNDS = 10
-# Refitting alone moves the views' agreement by about this much.
-_LEAST_GAIN = 0.005
 # Each class's present name counts as this many labels, so that one odd label cannot swap them.
 _NAME_PRIOR = 1.0
 # A row is left out of a class that it is less likely to be in, which saves memory.
 _LEAST_POSTERIOR = 1e-4
-_SCORING = ("scorer", "cv", "n_jobs", "random_state", "verbose")
-
-
-@attrs.frozen(eq=False, kw_only=True)
-class _Round:
-    """What one view learnt from the other's labels."""
-
-    columns: Indices
-    scorer: Scorer
-    found: Decontamination
-    #: Out of sample, so that they are a function of this view alone.
-    scores: Floats
-    n_units: int
-
-    def ratios(self, X: Features | None = None) -> Floats:
-        """Return the classes' likelihood ratios for new rows, or else for the training rows."""
-        scores = self.scores if X is None else self.scorer.predict(take_columns(X, self.columns))
-        return self.found.link(scores) / np.maximum(self.found.class_shares, 1e-12)
+_OPTIONS = ("backend", "scorer", "cv", "confidence_level", "n_jobs", "random_state", "verbose")
 
 
 class CoTrainingClassifier(Reduction):
@@ -176,11 +149,14 @@ class CoTrainingClassifier(Reduction):
         """Return the accuracy on the rows that y labels. Those labels are taken as right."""
         predicted = self.predict(X)
         labels, given = read_given(y, self.unlabeled, len(predicted))
-        if not len(labels):
+        weight = check_weights(sample_weight, predicted) * (given >= 0)
+        if not weight.any():
             raise ValueError("score needs labelled rows, but y has none. See risks_ instead.")
-        rows = given >= 0
-        weight = None if sample_weight is None else np.asarray(sample_weight)[rows]
-        return float(accuracy_score(labels[given[rows]], predicted[rows], sample_weight=weight))
+        if not {*labels.tolist()} & {*self.classes_.tolist()}:
+            raise ValueError(
+                f"y holds {quote(labels)}, but the classes are {quote(self.classes_)}."
+            )
+        return float(np.average(labels[given] == predicted, weights=weight))
 
     @property
     def mixing_interval_(self) -> Interval:
@@ -206,44 +182,39 @@ class CoTrainingClassifier(Reduction):
                 f"Co-training fits its scorer to labels of its own making, so scorer must be None "
                 f"or a classifier, got {self.scorer!r}."
             )
-        first, second = (take_columns(X, view) for view in read_views(self.views, X))
-        if self.rule is not None:
-            classes, given, votes = ask_rule(self.rule, first, classes, given, self.unlabeled)
-        elif len(classes) < 2:
+        if self.rule is None and len(classes) < 2:
             raise ValueError(
                 f"y labels {len(classes)} class(es). Label a row of each class, or pass a rule. If "
                 f"{self.unlabeled!r} is a class too, set unlabeled=None."
             )
+        first, second = (take_columns(X, view) for view in read_views(self.views, X))
+        if self.rule is None:
+            votes = learn_votes(first, classes, given, weight, self.scorer, self.random_state)
         else:
-            few = batch_model(first, classes, np.where(given < 0, len(classes), given), classes)
-            few = few.with_rows(sample_weight=weight, groups=None)
-            votes = learn_votes(few, self.scorer, random_state=self.random_state)
+            classes, given, votes = ask_rule(self.rule, first, classes, given, self.unlabeled)
         sample = np.where(given < 0, votes, given)
-        model = _noisy(second, sample.clip(0), classes, weight, None)
-        return model.with_rows(
-            sample_weight=model.sample_weight * (sample >= 0), groups=None
-        ), given
+        weight = check_weights(weight, X) * (sample >= 0)
+        return noisy_model(second, sample.clip(0), classes, weight, None), given
 
-    def _options(self, *names: str) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in names}
+    def _options(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _OPTIONS}
 
     def _fit_labelled(self, model: ContaminationModel) -> None:
-        shared = self._options(*_SCORING, "criterion", "backend", "confidence_level")
-        self._decider = MinmaxClassifier(**shared).fit(model)
-        self._rounds: list[_Round] = []
+        self._decider = MinmaxClassifier(criterion=self.criterion, **self._options()).fit(model)
+        self._rounds: list[Round] = []
         self.decontamination_, self.n_rounds_ = self._decider.decontamination_, 0
         self.mixing_, self.posterior_ = self._decider.mixing_, self._decider.posterior_
 
     def _fit_views(
         self, X: Features, model: ContaminationModel, given: Indices, weight: ArrayLike | None
     ) -> None:
-        weight = check_weights(weight, X)
+        views, weight = read_views(self.views, X), check_weights(weight, X)
         one_hot = np.eye(len(model.classes) + 1, len(model.classes))  # -1 picks the row of zeros
         with warnings.catch_warnings():
             # The core's doubts are of labels that the user never gave, and the next round mends.
             warnings.simplefilter("ignore", IdentificationWarning)
-            rounds = self._take_turns(X, model, given, weight)
-            proba = _combine(rounds[-2:], None)
+            rounds = take_turns(X, views, model, given, weight, **self._options())
+            proba = combine(rounds[-2:], None)
             agreement = one_hot[given].T @ (proba * (weight > 0)[:, None])
             order = _match(agreement + _NAME_PRIOR * one_hot[:-1])
             proba = proba[:, order]
@@ -256,36 +227,9 @@ class CoTrainingClassifier(Reduction):
         order = _match(posterior.T @ (found.posterior * model.sample_weight[:, None]))
         self.decontamination_ = attrs.evolve(found, classes=model.classes[np.argsort(order)])
         self.mixing_ = found.mixing[:, order]
-        self._warn_of_doubts(rounds, one_hot[model.sample], given, weight)
-
-    def _take_turns(
-        self, X: Features, model: ContaminationModel, given: Indices, weight: Floats
-    ) -> list[_Round]:
-        """Fit the views in turn, each to the other's labels, while they come to agree better."""
-        views, rounds, agreements = read_views(self.views, X), [], []
-        for turn in range(_MOST_ROUNDS):
-            scoring = Scoring(model, **self._options(*_SCORING))
-            samples = Samples.from_scoring(scoring)
-            found = decontaminate_scored(scoring, samples, self.backend, self.confidence_level)
-            rounds.append(
-                _Round(
-                    columns=views[1 - turn % 2],
-                    found=for_given_rows(scoring, found),
-                    scorer=scoring.scorer,
-                    scores=scoring.given_scores,
-                    n_units=int(scoring.units.max()) + 1,
-                )
-            )
-            # Not the posteriors: they have seen the other view's label, and would hand it back.
-            sample = np.where(given < 0, rounds[-1].ratios().argmax(axis=1), given)
-            agreements.append(np.average(sample == model.sample, weights=weight))
-            if len(rounds) >= _LEAST_ROUNDS and agreements[-1] < agreements[-3] + _LEAST_GAIN:
-                break
-            if not np.bincount(sample, weight, len(model.classes)).all():
-                sample = model.sample  # this view lost a class, which the other may still find
-            view = take_columns(X, views[turn % 2])
-            model = _noisy(view, sample, model.classes, weight, model.groups)
-        return rounds
+        level = 1 - self.confidence_level
+        if doubt := find_doubt(rounds, one_hot[model.sample], given, weight, level):
+            warn(doubt)
 
     def _decide(
         self, proba: Floats, posterior: Floats, weight: Floats, classes: NDArray[Any]
@@ -303,55 +247,16 @@ class CoTrainingClassifier(Reduction):
             criterion=self.criterion, scorer="precomputed", random_state=self.random_state
         ).fit(model)
 
-    def _warn_of_doubts(
-        self, rounds: list[_Round], weak: Floats, given: Indices, weight: Floats
-    ) -> None:
-        start, end = (rounds[k].found.diagnostics.distinguishable for k in (0, -1))
-        rows = (given < 0) & (weight > 0)
-        first = weak[rows], rounds[1::2][-1].scores[rows]
-        second = rounds[0].scores[rows], rounds[::2][-1].scores[rows]
-        n_rows = rows.mean() * rounds[-1].n_units
-        # Views that agree in the end have made up for a poor start, if labels name the classes.
-        if not end or not (start or (given >= 0).any()):
-            doubt = (
-                "As far as the second view can tell, the weak classifier is no better than chance, "
-                "so the classes are not identified. Give more labels or a better rule, and check "
-                "that each view says something about the class."
-            )
-        elif rows.any() and look_dependent(first, second, n_rows, 1 - self.confidence_level):
-            doubt = (
-                "The views seem to share more than the class, so they may agree on wrong labels, "
-                "and risks_ is too low. Check the predictions on labelled rows, or choose views "
-                "that are measured separately."
-            )
-        else:
-            return
-        warn(doubt)
-
     def _evidence(self, X: Features) -> Features:
         """Return what the decider reads: the views' joint probabilities, or else their columns."""
         X = self._check_rows(X)
         if self._rounds:
-            return _combine(self._rounds, X)[:, self._order]
+            return combine(self._rounds, X)[:, self._order]
         return X if self._used is None else take_columns(X, self._used)
 
     def _training_proba(self, X: Features) -> Floats:
         evidence = self._evidence(X)
         return np.asarray(evidence if self._rounds else self._decider.predict_proba(evidence))
-
-
-def _noisy(
-    X: Features, sample: Indices, classes: NDArray[Any], weight: Any, groups: Any
-) -> ContaminationModel:
-    """State that the labels of a view are noisy, at unknown rates."""
-    names: dict[str, Any] = {"classes": classes, "sample_names": classes}
-    return ContaminationModel(X=X, sample=sample, sample_weight=weight, groups=groups, **names)
-
-
-def _combine(rounds: list[_Round], X: Features | None) -> Floats:
-    """Return P(class | both views). Independent views multiply their likelihood ratios."""
-    joint = rounds[0].ratios(X) * rounds[1].ratios(X) * rounds[1].found.class_shares.clip(1e-12)
-    return np.asarray(joint / joint.sum(axis=1, keepdims=True))
 
 
 def _match(agreement: Floats) -> Indices:

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from weaksup import Backend, ContaminationModel, Reduction
-from weaksup.containers import as_array
 from weaksup.criteria import CriterionLike
 from weaksup.labels import check_marker, quote
 from weaksup.typing import Features, Floats, Seed
-from weaksup_reductions.votes import FlipRates, read_wide
+from weaksup_reductions.vote_tables import read_wide
+from weaksup_reductions.votes import FlipRates
 
 
 class CrowdClassifier(Reduction):
@@ -94,12 +94,7 @@ class CrowdClassifier(Reduction):
     def reduce(self, X: Features, y: Any, gold: ArrayLike | None = None) -> ContaminationModel:
         if y is None:
             raise ValueError("CrowdClassifier requires y to be passed, but the target y is None.")
-        is_flat = (
-            not sparse.issparse(y) and len(getattr(y, "shape", None) or as_array(y).shape) == 1
-        )
-        votes = read_wide(
-            as_array(y)[:, None] if is_flat else y, gold=gold, unlabeled=self.unlabeled
-        )
+        votes = read_wide(y, gold=gold, unlabeled=self.unlabeled)
         if len(votes.classes) == 1:
             raise ValueError(
                 f"y has only one class, {quote(votes.classes)}, besides its gaps. If "

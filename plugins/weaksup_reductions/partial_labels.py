@@ -1,13 +1,14 @@
 """Partial labels: the rows with one candidate set are a sample that mixes only those classes."""
 
 from collections.abc import Collection, Mapping
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from weaksup import ContaminationModel, Reduction
-from weaksup.containers import as_rows
+from weaksup.containers import as_array, as_rows
 from weaksup.labels import check_class_count, encode_labels, quote
 from weaksup.typing import Features, Mask
 
@@ -74,15 +75,18 @@ class PartialLabelClassifier(Reduction):
 def _read_candidates(y: Any) -> tuple[NDArray[Any], Mask]:
     """Return the sorted classes, and a table of rows by classes that marks the candidates."""
     y = y if y is None else as_rows(y, "y")
-    if len(getattr(y, "shape", ())) == 2 and y.shape[1] > 1:
+    is_table = len(getattr(y, "shape", ())) == 2
+    if is_table and y.shape[1] > 1:
         return _read_table(y)
-    if y is None or len(getattr(y, "shape", ())) == 2:
+    if hasattr(y, "columns"):  # its one column may hold sets
+        y = as_array(y)[:, 0]
+    elif y is None or is_table:
         classes, codes = encode_labels(y)
         return classes, codes[:, None] == np.arange(len(classes))
     y = y.to_list() if hasattr(y, "to_list") else list(y)
     rows = [list(row) if _is_set(row) else [row] for row in y]
     lengths = [len(row) for row in rows]
-    classes, codes = encode_labels([label for row in rows for label in row])
+    classes, codes = encode_labels(np.fromiter(chain(*rows), dtype=object))
     is_ordered = all(isinstance(row, list | tuple | np.ndarray) for row in y)
     if is_ordered and len(set(lengths)) == 1 and set(classes.tolist()) <= {0, 1} and lengths[0] > 1:
         return _read_table(np.array(rows))  # as sets, such lists could name only two classes

@@ -86,6 +86,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Configurable
         check_scalar(self.max_iter, "max_iter", Integral, min_val=0)
         check_scalar(self.tol, "tol", Real, min_val=0)
         counts = self._as_counts(X, reset=True)
+        # feature_names_in_ would miss words that are numbered, as in a cross table of ids.
+        self._columns = list(X.columns) if hasattr(X, "columns") else None
         weight = check_weights(sample_weight, counts)
         # Weights that were scaled down, say to a sum of 1, would leave the priors to decide.
         weight *= (counts.sum(axis=1) > 0) / min(weight[weight > 0].mean(), 1)
@@ -112,8 +114,8 @@ class TopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Configurable
     def transform(self, X: Features) -> Floats:
         """Return each document's shares of the topics. An empty document gets `shares_`."""
         check_is_fitted(self, "components_")
-        if hasattr(self, "feature_names_in_"):
-            X = match_columns(X, self.feature_names_in_.tolist())
+        if self._columns is not None:
+            X = match_columns(X, self._columns)
         return topic_shares(self._as_counts(X, reset=False), self._joint())
 
     def _joint(self) -> Floats:

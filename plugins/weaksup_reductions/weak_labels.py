@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 
-from weaksup import ContaminationModel
 from weaksup.containers import as_array, count_rows
 from weaksup.labels import check_marker, encode_labels, quote
 from weaksup.scoring import FeatureEncoder, Scoring
-from weaksup.typing import Features, Indices
+from weaksup.typing import Features, Indices, Seed
+from weaksup_reductions.batch import batch_model
 
 
 def read_given(y: Any, unlabeled: Any, n_rows: int) -> tuple[NDArray[Any], Indices]:
@@ -22,11 +22,15 @@ def read_given(y: Any, unlabeled: Any, n_rows: int) -> tuple[NDArray[Any], Indic
     return labels, given
 
 
-def learn_votes(model: ContaminationModel, scorer: Any, **options: Any) -> Indices:
-    """Return each row's class by a classifier of a batch model's few labelled rows."""
+def learn_votes(
+    X: Features, classes: NDArray[Any], given: Indices, weight: Any, scorer: Any, seed: Seed
+) -> Indices:
+    """Return each row's class by a classifier of the few labelled rows."""
+    model = batch_model(X, classes, np.where(given < 0, len(classes), given), classes)
+    model = model.with_rows(sample_weight=weight, groups=None)
     # Many scorers learn nothing from ten rows, but only the user's can read the user's text.
     has_text = scorer is not None and FeatureEncoder().fit(model.X).n_categories_
-    scores = Scoring(model, scorer=scorer if has_text else None, **options).given_scores
+    scores = Scoring(model, scorer=scorer if has_text else None, random_state=seed).given_scores
     # So few labels say little about the class shares, and would leave a class without votes.
     return np.asarray((scores - np.average(scores, 0, model.sample_weight)).argmax(axis=1))
 

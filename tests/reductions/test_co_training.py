@@ -128,6 +128,8 @@ def test_score_counts_only_labelled_rows(fitted):
     assert fitted.score(X, y) == 0.25
     with pytest.raises(ValueError, match="needs labelled rows"):
         fitted.score(X, np.full(len(X), -1))
+    with pytest.raises(ValueError, match="y holds 'x', 'y', but the classes are 0, 1"):
+        fitted.score(X, np.array(["x", "y"])[TRUTH])
 
 
 def test_rows_without_weight_teach_nothing():

@@ -69,3 +69,17 @@ def test_score_is_the_true_accuracy():
     found = CrowdClassifier(**QUICK).fit(X[:3000], votes[:3000])
     accuracy = np.mean(found.predict(X[3000:]) == y[3000:])
     assert found.score(X[3000:], votes[3000:]) == pytest.approx(accuracy, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("y", "gold", "message"),
+    [
+        ([["a", "b"], ["a"]], None, "None where there is no vote"),
+        ([{"ann": "a"}, {"bob": "b"}], None, "first row is .*Pass a data frame"),
+        (["a", "b"], {0: "a"}, "a class or a gap for each row"),
+        (["a", "b"], ["A", "B"], "gold holds 'A', 'B', but y holds 'a', 'b'"),
+    ],
+)
+def test_votes_and_gold_in_another_form_are_explained(y, gold, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        CrowdClassifier().fit([[0], [1]], y, gold=gold)

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from weaksup import IdentificationWarning
-from weaksup_reductions.votes import aggregate_votes, read_long, read_wide
+from weaksup_reductions.vote_tables import read_long, read_wide
+from weaksup_reductions.votes import aggregate_votes
 
 RNG = np.random.default_rng(0)
 TRUTH = RNG.integers(3, size=300)
@@ -173,7 +174,7 @@ def test_a_wide_frame_of_text_may_have_an_empty_column(frame):
 @pytest.mark.parametrize(
     ("y", "message"),
     [
-        ([0, 1], "a column for each annotator"),
+        ([[[0, 1]]], "a column for each annotator"),
         ([[0, 1], [0]], "a column for each annotator"),
         (sparse.dia_array(np.eye(2)), "pads y"),
         (pd.DataFrame([[0, 1]], columns=["a", "a"]), "one name"),

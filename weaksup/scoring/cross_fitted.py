@@ -38,12 +38,15 @@ class CrossFittedScorer:
         self.splits = splits
         self.seed = seed
         self.jobs = jobs
+        self._earlier: CrossFittedScorer | None = None
 
     def fit_score(self, X: Features, targets: Floats, weight: Floats, units: Indices) -> Floats:
         self.n_columns_ = targets.shape[1]
         fit = partial(self._fit_split, X, targets, weight)
         fitted = list(self.jobs.map(fit, self.splits, "folds", threads=False))
         self.models_ = [model for model, _ in fitted]
+        if any(classifier is not None for classifier, _ in self.models_):
+            self._earlier = None
         responses = np.empty_like(targets)
         for (_, test), (_, response) in zip(self.splits, fitted, strict=True):
             responses[test] = response
@@ -56,12 +59,16 @@ class CrossFittedScorer:
         return self._probabilities(responses)
 
     def predict(self, X: Features) -> Floats:
+        if self._earlier is not None:
+            self._earlier.predict(X)  # a refit to one class has no classifier to refuse bad rows
         return self._probabilities(np.mean([self._respond(m, X) for m in self.models_], axis=0))
 
     def for_soft_targets(self, *, draft: bool = False) -> "CrossFittedScorer | None":
         if _weight_parameter(self.classifier) is None:
             return None
-        return CrossFittedScorer(self.classifier, self.splits, self.seed, self.jobs)
+        scorer = CrossFittedScorer(self.classifier, self.splits, self.seed, self.jobs)
+        scorer._earlier = self if hasattr(self, "models_") else None
+        return scorer
 
     def _fit_split(
         self, X: Features, targets: Floats, weight: Floats, split: tuple[Indices, Indices]
@@ -115,7 +122,7 @@ def _weighted_copies(targets: Floats, weight: Floats) -> tuple[Indices, Indices,
 def _repeats(weight: Floats) -> Indices:
     """Return how often to repeat rows for a classifier that takes no weights: at least once."""
     unit = max(weight.min(), weight.mean() / _MOST_REPEATS)
-    return np.maximum(np.rint(weight / unit), 1).astype(np.intp)
+    return np.asarray(np.maximum(np.rint(weight / unit), 1), dtype=np.intp)
 
 
 def _fit(classifier: Any, X: Features, labels: Indices, weights: dict[str, Floats]) -> Any:

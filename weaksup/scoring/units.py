@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from weaksup.containers import count_rows, is_sparse, split_columns
+from weaksup.containers import as_array, count_rows, is_sparse, split_columns
 from weaksup.typing import Features, Floats, Indices, Mask
 
 # Equal rows are copies of one record if chance would give fewer than this many such rows.
@@ -15,6 +15,8 @@ _CHANCE_ROWS = 0.1
 # Otherwise they are copies if they agree on the label this often. Where labels are drawn
 # independently, any noise worth finding makes them agree less.
 _COPIES_AGREE = 0.95
+# Strings that are longer than this on average are texts, which a scorer may read, and not levels.
+_LEVEL_LENGTH = 16
 
 
 def find_records(X: Features, sample: Indices) -> Indices:
@@ -27,7 +29,7 @@ def find_records(X: Features, sample: Indices) -> Indices:
     value = _rank_rows(table)
     alone = np.empty(len(sample), dtype=np.intp)
     alone[np.lexsort((sample, value))] = np.arange(len(sample))
-    keys = np.where(_are_copies(table, value, sample), len(sample) + value, alone)
+    keys = np.where(_are_copies(X, table, value, sample), len(sample) + value, alone)
     return np.unique(keys, return_inverse=True)[1]
 
 
@@ -74,7 +76,7 @@ def deal_folds(units: Indices, sample: Indices, n_folds: int) -> Indices:
     return np.argsort(np.argsort(sample_of_unit, kind="stable"))[units] % n_folds
 
 
-def _are_copies(table: Any, value: Indices, sample: Indices) -> Mask:
+def _are_copies(X: Features, table: Any, value: Indices, sample: Indices) -> Mask:
     count = np.bincount(value)
     # A value that fills more rows than this is a level of a discrete feature, not a record, and
     # holding it out whole would leave nothing to score it by.
@@ -86,9 +88,33 @@ def _are_copies(table: Any, value: Indices, sample: Indices) -> Mask:
     n_labels = np.bincount(pairs // (sample.max() + 1))
     # A record in several samples is a copy too, as when the unlabeled sample is all the data.
     agree, differ = ((n_labels == n)[repeated].mean() >= _COPIES_AGREE for n in (1, count))
+    agree = agree and not _are_levels(X, table, len(count))
     is_unlikely = _log_chance(table)[rows] < np.log(_CHANCE_ROWS / len(value))
     rows[rows] = is_unlikely | agree | differ
     return np.asarray(rows)
+
+
+def _are_levels(X: Features, table: Any, n_values: int) -> bool:
+    """Tell whether discrete columns take most of their possible values.
+
+    Distinct records then meet by chance, so labels that agree are clean, and no sign of copies.
+    """
+    cells = table.data if is_sparse(table) else table[~np.isnan(table)]
+    if not np.isfinite(cells).all() or (cells % 1).any() or (not is_sparse(X) and _has_text(X)):
+        return False
+    if np.isin(cells, (0, 1)).all() and (table != 0).sum(axis=1).max() == 1:
+        return True  # one feature, with a column for each level
+    if is_sparse(table):
+        span = (table.max(axis=0) - table.min(axis=0)).data
+    else:
+        span = np.fmax.reduce(table) - np.fmin.reduce(table)
+    return bool(np.nansum(np.log1p(span)) < np.log(2 * n_values - 1))
+
+
+def _has_text(X: Features) -> bool:
+    strings = [column for column in split_columns(X) if column.dtype != float]
+    is_table = len(getattr(X, "shape", None) or as_array(X).shape) == 2
+    return any(not is_table or np.mean([*map(len, each)]) > _LEVEL_LENGTH for each in strings)
 
 
 def _log_chance(table: Any) -> Floats:
