@@ -46,8 +46,8 @@ WEAKEN = {
 def make(name, **parameters):
     """Return a reduction, by default with a quick scorer that takes weights."""
     reduction = from_config({"reduction": name, "random_state": 0})
-    if name in SUPERVISED:
-        reduction.set_params(scorer=GaussianNB())
+    if name in SUPERVISED and "scorer" not in parameters:
+        reduction.set_params(scorer=GaussianNB(), cv=3)
     if name == "novelty":  # which then needs half as many rows
         reduction.set_params(false_alarm=0.1)
     return reduction.set_params(**parameters)

@@ -8,10 +8,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from problems import REDUCTIONS, SUPERVISED, answer, make, problem
+from scipy.sparse import eye_array
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 from weaksup.labels import MAX_CLASSES
+
+pytestmark = pytest.mark.usefixtures("few_trees")
 
 
 def spoil(X, value):
@@ -98,3 +101,11 @@ def test_a_fit_changes_no_data_scorer_or_global_random_state(name):
         warnings.simplefilter("ignore")  # any seed must pass
         answer(reduction.fit(X, y, sample_weight=weight), X)
     assert state() == before
+
+
+@pytest.mark.parametrize(
+    "y", [[{0}, {0, 1}], [frozenset("a"), frozenset("b")], [[0], [0, 1]], np.eye(2), eye_array(2)]
+)
+def test_several_labels_to_a_row_point_to_the_reductions_that_take_them(y):
+    with pytest.raises(ValueError, match=r"one label for each row.*PartialLabelClassifier"):
+        make("label_noise").fit([[0], [1]], y)

@@ -13,6 +13,8 @@ from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+pytestmark = pytest.mark.usefixtures("few_trees")
+
 NAMES = list("abcdef")
 CONTAINERS = {
     "lists": np.ndarray.tolist,
@@ -41,6 +43,14 @@ def test_columns_are_matched_by_name_or_refused(name, library):
     assert_array_equal(answer(fitted, frame[NAMES[::-1]]), answer(fitted, frame))
     with pytest.raises(ValueError, match=r"same columns, but \['f'\]"):
         answer(fitted, frame[NAMES[:-1]])
+
+
+@pytest.mark.parametrize("name", REDUCTIONS)
+def test_numbered_columns_are_matched_too(name):
+    X, y, _ = problem(name)
+    frame = pd.DataFrame(X)
+    fitted = make(name).fit(frame, y)
+    assert_array_equal(answer(fitted, frame.iloc[:, ::-1]), answer(fitted, frame))
 
 
 @pytest.mark.parametrize("name", SUPERVISED)

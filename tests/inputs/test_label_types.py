@@ -9,6 +9,10 @@ import pytest
 from numpy.testing import assert_array_equal
 from problems import SUPERVISED, answer, make, problem
 
+from weaksup.reductions import aggregate_votes
+
+pytestmark = pytest.mark.usefixtures("few_trees")
+
 # The two labels, in order, and the container of a column of them with None for a gap.
 KINDS = {
     "-1 and 1": ((-1, 1), lambda v: np.array(v, dtype=float)),
@@ -67,3 +71,49 @@ def test_a_minus_one_that_may_be_a_class_names_the_parameter_that_settles_it(nam
     if truth.max() == 1:  # otherwise one known class and a batch is the only reading
         with pytest.raises(ValueError, match="set unlabeled=None"):
             make(name).fit(X, np.where(y == 1, 1, -1))
+
+
+@pytest.mark.parametrize("name", ["class_skew", "crowd"])
+def test_a_masked_label_is_a_gap(name):
+    X, y, _ = problem(name)
+    y = np.where(np.random.default_rng(1).random(y.shape) < 0.3, -1, y)
+    masked = np.ma.array(y.clip(0), mask=y < 0)
+    assert_array_equal(make(name).fit(X, masked).posterior_, make(name).fit(X, y).posterior_)
+
+
+@pytest.mark.parametrize("blank", ["", "nan"])
+def test_a_gap_that_became_a_string_is_pointed_out(blank):
+    X, y, _ = problem("class_skew")
+    y, message = np.array(["cat", "dog", blank])[y], f"set unlabeled={blank!r}"
+    with pytest.warns(UserWarning, match=message):
+        make("class_skew").reduce(X, y)
+    assert make("class_skew", unlabeled=blank).reduce(X, y).classes.tolist() == ["cat", "dog"]
+    with pytest.warns(UserWarning, match=message):
+        aggregate_votes(np.arange(1200) // 3, np.arange(1200) % 3, y.repeat(3))
+
+
+@pytest.mark.parametrize("name", ["co_training", "crowd", "partial_labels"])
+@pytest.mark.parametrize(
+    "labels",
+    [(b"a", b"b"), pd.to_datetime(["2020", "2021"]), pd.interval_range(0, 2)],
+    ids=["bytes", "dates", "bins"],
+)
+def test_labels_that_scikit_learns_metrics_refuse_are_scored(name, labels):
+    X, y, expected = reference(name)
+    relabelled = relabel(name, y, labels, pd.Series)
+    assert make(name).fit(X, relabelled).score(X, relabelled) == expected.score(X, y)
+
+
+@pytest.mark.parametrize("column", [lambda v: pd.Series(v, dtype="Int64"), pl.Series])
+def test_nullable_integers_come_back_exactly(column):
+    X, y, _ = problem("class_skew")
+    labels = [2**60, 2**60 + 1]
+    model = make("class_skew").reduce(X, relabel("", y, labels, column))
+    assert model.classes.tolist() == labels
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_candidate_sets_may_be_the_one_column_of_a_frame(library):
+    X, y, expected = reference("partial_labels")
+    frame = library.DataFrame({"y": [np.flatnonzero(row).tolist() for row in y]})
+    assert_array_equal(make("partial_labels").fit(X, frame).posterior_, expected.posterior_)

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from planted import BINARY, cyclic, noisy_gaussians
 from problems import REDUCTIONS, SUPERVISED, accuracy, answer, make, problem
+from scipy import sparse
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import confusion_matrix
@@ -13,6 +14,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from weaksup import estimate_proportion
 from weaksup.datasets import flip_labels
+from weaksup.scoring.units import find_records
 
 STORED = [name for name in SUPERVISED if name not in ("co_training", "novelty")]
 
@@ -101,6 +103,37 @@ def test_features_with_few_values_work_as_rows_or_as_a_frequency_table(n_values,
     found = make("label_noise", scorer=None).fit(table[:, :1].astype(str), table[:, 1], weight)
     assert_allclose(found.flip_rates_, cyclic(3, 0.2), atol=3 * 0.4 / np.sqrt(1000))
     assert found.posterior_.argmax(axis=1).tolist() == (table[:, 0] % 3).tolist()
+
+
+@pytest.mark.parametrize(
+    "write",
+    [np.c_.__getitem__, lambda v: np.c_[v].astype(str), lambda v: sparse.eye_array(60).tocsr()[v]],
+    ids=["codes", "strings", "one-hot"],
+)
+def test_small_levels_with_clean_labels_are_not_taken_for_copies(write):
+    rng = np.random.default_rng(0)
+    level = rng.integers(60, size=500)
+    X, y = write(level), rng.integers(2, size=60)[level]
+    found = make("label_noise", scorer=None).fit(X, y)
+    assert_allclose(found.flip_rates_, np.eye(2), atol=0.02)
+    assert np.mean(found.predict(X) == y) > 0.97  # a level of a row or two cannot fill a leaf
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.c_[np.arange(60) / 7],
+        np.c_[np.arange(60) * 7],
+        np.c_[np.arange(60), np.arange(60) % 2],
+        np.array([f"text {k}" for k in range(60)]),
+        np.c_[[f"a text that goes on, number {k}" for k in range(60)]],
+    ],
+    ids=["fractions", "scattered", "id and flag", "texts", "column of texts"],
+)
+def test_copies_in_a_column_or_two_are_still_held_out_together(values):
+    labels = np.random.default_rng(0).integers(2, size=60)
+    records = find_records(values.repeat(5, axis=0), labels.repeat(5))
+    assert not np.ptp(records.reshape(60, 5), axis=1).any()
 
 
 def test_a_proportion_is_found_from_frequency_tables():

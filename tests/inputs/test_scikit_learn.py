@@ -21,6 +21,13 @@ from weaksup.labels import encode_labels
 from weaksup.reductions import Demixer, NoveltyDetector, RejectOptionClassifier
 
 
+@pytest.fixture(autouse=True)
+def quick_default_scorer(request):
+    # This check allows 1e-7, so whether float32 meets it depends on the very fit that users get.
+    if "subset_invariance" not in request.node.name:
+        request.getfixturevalue("few_trees")
+
+
 class WithBatch:
     """scikit-learn's data have no batch, which these problems need. Make one of some rows."""
 

@@ -1,4 +1,4 @@
-"""Small and lopsided data give finite answers, wide intervals and a warning that names the cause."""
+"""Small and lopsided data give finite answers, wide intervals and a warning that says why."""
 
 import warnings
 
@@ -49,6 +49,7 @@ def test_a_class_of_a_row_or_two_is_named(name, sizes):
         assert (high - low)[-1].max() > 0.4
 
 
+@pytest.mark.usefixtures("few_trees")
 @pytest.mark.parametrize("n_rows", [12, 47])
 @pytest.mark.parametrize("name", SUPERVISED)
 def test_a_few_rows_give_finite_answers(name, n_rows):

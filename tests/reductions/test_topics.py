@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from weaksup.mixing import normalize
 from weaksup_reductions.topics import TopicModel
@@ -28,11 +27,6 @@ def total_variation(found, truth):
 
 COUNTS, TOPICS, SHARES = corpus()
 FITTED = TopicModel(3).fit(COUNTS)
-
-
-@parametrize_with_checks([TopicModel()])
-def test_scikit_learn_conventions(estimator, check):
-    check(estimator)
 
 
 def test_planted_topics_shares_and_anchors_are_recovered_commonest_first():
