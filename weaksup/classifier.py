@@ -148,6 +148,7 @@ class BaseClassifier(ClassifierMixin, Configurable):
 
     @all_or_nothing
     def _fit_model(self, model: ContaminationModel) -> Self:
+        self._note_features(model.X)
         criterion = check_criterion(self.criterion, model.classes, self.null_class(model))
         scoring = Scoring(
             model,
@@ -171,7 +172,6 @@ class BaseClassifier(ClassifierMixin, Configurable):
             one_hot = partial(_look_up, np.eye(n_classes))
             posterior = map_chunks(one_hot, model.sample, shape=(n_classes,), dtype=float)
 
-        self._note_features(model.X)
         self._rule = rule
         self.classes_ = model.classes
         self.decontamination_ = decontamination
@@ -206,7 +206,7 @@ def _predict_proba(rule: Rule, start: int, X: Features) -> Floats:
 
 
 def _look_up(table: Floats, start: int, index: NDArray[Any]) -> Floats:
-    return table[index]
+    return np.asarray(table[index])
 
 
 def _taken_as_clean(decontamination: Decontamination, samples: Samples) -> Decontamination:

@@ -9,7 +9,6 @@ import warnings
 import numpy as np
 from scipy import linalg
 from scipy.special import chdtrc
-from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from weaksup.likelihood import calibrate
@@ -122,6 +121,8 @@ def _principal_scores(samples: Samples, n_directions: int) -> Floats:
 
 def _corner_clusters(samples: Samples, points: Floats, n_classes: int, n_clusters: int) -> Floats:
     """Cluster the rows, and return the samples' shares of the clusters that span the most."""
+    from sklearn.cluster import KMeans  # which would double the time to import weaksup
+
     order = np.argsort(samples.units, kind="stable")
     means = KMeans(min(n_clusters, len(points)), n_init=3, random_state=samples.seed)
     with warnings.catch_warnings():

@@ -15,7 +15,7 @@ from weaksup.mixing import is_recoverable, normalize
 from weaksup.model import ContaminationModel
 from weaksup.quantifier import Quantity
 from weaksup.samples import Samples, effective_weights
-from weaksup.spread import Spread
+from weaksup.spread import Spread, count_draws
 from weaksup.typing import Floats
 
 __all__ = ["Diagnostics", "IdentificationWarning", "allowing_equal_samples", "warn"]
@@ -131,7 +131,7 @@ def diagnose(
     p_value = p_value_of_no_noise(samples, mixing) if purity_is_in_question(model) else None
     may_be_clean = p_value is not None and (p_value >= level or not distinguishable)
     if p_value is not None and _CONCLUSIVE < p_value < level:
-        may_be_clean |= _purity_is_plausible(spread, samples.seed, level)
+        may_be_clean |= _purity_is_plausible(spread, mixing.size, samples.seed, level)
     looks_in_sample = is_precomputed and _looks_in_sample(samples)
     depends_on_features = p_value is not None and _defies_rates(samples, mixing, p_value)
     misfits = [describe_misfit(batch) for batch in batches if not batch.is_mixture]
@@ -152,8 +152,8 @@ def diagnose(
     elif may_be_clean:
         (grave if np.diag(mixing).min() < 1 - _MATERIAL_NOISE else mild).append(
             "The estimated noise is not identified: overlapping classes with clean labels fit "
-            "as well. Rows are ranked, but none is flagged or corrected. If "
-            "you know the rates, pass them as flip_rates."
+            "as well. Rows are ranked, but none is flagged or corrected. More rows "
+            "would settle it, as would known flip_rates where they can be given."
         )
     grave += misfits
     grave += [
@@ -250,7 +250,10 @@ def _defies_rates(samples: Samples, mixing: Floats, p_value: float) -> bool:
     return bool(p_value < _SURE_NOISE and explained < _LEAST_EXPLAINED * disputed)
 
 
-def _purity_is_plausible(spread: Spread, seed: int, level: float) -> bool:
-    draws = normalize(spread.draw(_PURITY_DRAWS, np.random.default_rng(seed)))
-    purities = np.diagonal(draws, axis1=1, axis2=2)
-    return bool((np.quantile(purities, 1 - level / 2, axis=0) >= 1).all())
+def _purity_is_plausible(spread: Spread, size: int, seed: int, level: float) -> bool:
+    rng, n_draws = np.random.default_rng(seed), min(count_draws(size), _PURITY_DRAWS)
+    # A few at a time, since only the diagonals are kept.
+    purities = [
+        normalize(spread.draw(4, rng)).diagonal(0, 1, 2).copy() for _ in range(n_draws // 4)
+    ]
+    return bool((np.quantile(np.vstack(purities), 1 - level / 2, axis=0) >= 1).all())

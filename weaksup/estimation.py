@@ -157,7 +157,7 @@ def quantify_samples(scoring: Scoring, samples: Samples) -> Estimate:
 def _unseen_flips(flip_rates: Floats, sizes: Floats) -> Floats:
     """Return what to add to rates of a few rows each, so that chance does not rank the rows."""
     n_others = len(sizes) - 1
-    usual_rows = sizes @ (1 - np.diag(flip_rates)) / len(sizes) / n_others
+    usual_rows = float(sizes @ (1 - np.diag(flip_rates))) / len(sizes) / n_others
     return np.asarray(_LEAST_NOISE / n_others + min(usual_rows, 1) / sizes[:, None])
 
 

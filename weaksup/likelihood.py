@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
-from weaksup.link import Link, evaluate
+from weaksup.link import Link, evaluate, precision
 from weaksup.mixing import flip_rates_from_mixing, normalize
 from weaksup.samples import Samples
 from weaksup.typing import Floats, Indices
@@ -18,8 +18,10 @@ _LINK_CELLS = 400_000
 _LEAST_LINK_ROWS = 10_000
 # Each pass of EM removes a good part of the subsample's noise, unless the classes overlap widely.
 _FURTHER_PASSES = 3
-# Larger fits are in single precision, which is twice as fast and far finer than their error.
-_DOUBLE_CELLS = 50_000
+# Searching over more flip rates than this takes longer than all else in a fit.
+_MOST_RATES = 50_000
+# The steps of a search, and its cells of rows by classes in all steps. Late steps gain little.
+_MOST_STEPS, _LEAST_STEPS, _MOST_WORK = 200, 15, 60_000_000
 # No label counts as more than this surprising, so that a stray row cannot bend the link.
 _LEAST_LIKELIHOOD = 1e-9
 # A normal prior on the mean slopes α and β of a joint fit, centred on well separated classes. In a
@@ -65,7 +67,10 @@ def fit_jointly(samples: Samples, flip_rates: Floats, anchors: Floats) -> tuple[
     that are known to be of each class.
     """
     link = Link.start(samples.scores, samples.weight, flip_rates)
-    return _maximise(link, samples.scores, samples.sample, samples.weight, flip_rates, anchors)
+    # Rates that outnumber the rows are left to EM, which reads all the rows.
+    held = flip_rates.size > max(_MOST_RATES, len(samples.rows))
+    rows = samples.scores, samples.sample, samples.weight
+    return _maximise(link, *rows, flip_rates, None if held else anchors)
 
 
 def posterior(proba: Floats, sample: Indices, flip_rates: Floats) -> Floats:
@@ -115,7 +120,7 @@ def _maximise(
     anchors: Floats | None,
 ) -> tuple[Link, Floats]:
     """Maximise over the link by L-BFGS, and with anchors over the flip rates too."""
-    n_classes, dtype = len(flip_rates), np.float32 if scores.size > _DOUBLE_CELLS else np.float64
+    n_classes, dtype = len(flip_rates), precision(scores)
     terms, short_weight = link.terms(scores, dtype), weight.astype(dtype)
     indicator = sparse.csr_array((short_weight, (sample, np.arange(len(weight)))))
     is_joint, anchored = anchors is not None, np.nonzero([] if anchors is None else anchors)
@@ -167,7 +172,8 @@ def _maximise(
     # A higher score never makes a class less likely. Leaving a row out lowers its own label's
     # score, and a negative slope could read the label from that.
     bounds = [(0, None) if k < 2 * n_classes else (None, None) for k in range(len(start))]
-    options: Any = {"ftol": 1e-7, "maxiter": 200}
+    n_steps = int(np.clip(_MOST_WORK / scores.size, _LEAST_STEPS, _MOST_STEPS))
+    options: Any = {"ftol": 1e-7, "maxiter": n_steps}
     result = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     coefficients, _, rates = unpack(result.x)
     coefficients[2] -= (coefficients[:2] * centre).sum(axis=0)

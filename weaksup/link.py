@@ -1,6 +1,6 @@
 """The link from scores of the weak labels to probabilities of the true classes."""
 
-from typing import Self
+from typing import Any, Self
 
 import attrs
 import numpy as np
@@ -16,6 +16,8 @@ _EXTRA_WIDTH = (0.0005, 0.01)
 _LINEAR_SCALE = 4.0
 # Cells of a table of rows by classes that fit in the processor's cache.
 _BATCH_CELLS = 100_000
+# Up to this size time hardly matters, and rounding should not show in a result.
+_DOUBLE_CELLS = 50_000
 # exp(±30) is as good as 0 or infinity here. Its square leaves room in single precision, whose
 # smallest numbers are very slow.
 _SATURATED = 30
@@ -66,13 +68,18 @@ class Link:
 
     def __call__(self, scores: Floats) -> Floats:
         """Return P(class | scores), of shape (n_rows, n_classes)."""
-        # Single precision is far finer than the link is true, and more than twice as fast.
-        coefficients = self.coefficients.astype(np.float32)
+        dtype = precision(scores)
+        coefficients = self.coefficients.astype(dtype)
         proba = np.empty((len(self.width), len(scores)))
-        for rows in gen_batches(len(scores), max(_BATCH_CELLS // len(self.width), 100)):
-            proba[:, rows] = evaluate(coefficients, self.terms(scores[rows], np.float32))
+        for rows in gen_batches(len(scores), max(_BATCH_CELLS // len(self.width), 1000)):
+            proba[:, rows] = evaluate(coefficients, self.terms(scores[rows], dtype))
             proba[:, rows] /= proba[:, rows].sum(axis=0)
         return proba.T
+
+
+def precision(scores: Floats) -> type[np.floating[Any]]:
+    """Return the type to compute in: for many scores, one that is twice as fast and fine enough."""
+    return np.float32 if scores.size > _DOUBLE_CELLS else np.float64
 
 
 def measure_noise(unmixed: Floats, weight: Floats) -> Floats:

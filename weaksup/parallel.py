@@ -1,11 +1,10 @@
 """Running independent jobs, with a progress bar on request."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import attrs
 from sklearn.utils.parallel import Parallel, delayed
-from tqdm import tqdm
 
 Result = TypeVar("Result")
 
@@ -23,4 +22,12 @@ class Jobs:
         """Yield `function(item)` for each item, in order."""
         run = Parallel(self.n_jobs, prefer="threads" if threads else None, return_as="generator")
         results = run(delayed(function)(item) for item in items)
-        yield from tqdm(results, name, len(items), leave=False) if self.verbose else results
+        yield from self.watch(results, name, len(items))
+
+    def watch(self, results: Iterable[Result], name: str, total: int) -> Iterable[Result]:
+        """Return the same results, with a progress bar if one is wanted."""
+        if not self.verbose:
+            return results
+        from tqdm import tqdm  # slow to import, and seldom needed
+
+        return tqdm(results, name, total, leave=False)

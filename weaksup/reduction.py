@@ -1,6 +1,7 @@
 """The base class of reductions."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -9,13 +10,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from weaksup.chunks import align, each_chunk, map_chunks
 from weaksup.classifier import BaseClassifier
-from weaksup.containers import as_rows, is_lazy
+from weaksup.containers import as_rows, is_lazy, take_rows
 from weaksup.diagnostics import warn
-from weaksup.labels import check_class_count
+from weaksup.labels import check_class_count, quote
 from weaksup.metrics import accuracy_score
 from weaksup.mixing import normalize
-from weaksup.model import ContaminationModel
-from weaksup.typing import Features, Indices, Mask
+from weaksup.model import ContaminationModel, check_weights
+from weaksup.typing import Features, Floats, Indices, Mask
+
+__all__ = ["Reduction", "state_problem"]
+
+Reduce = Callable[[Features, Any], ContaminationModel]
 
 
 class Reduction(BaseClassifier, ABC):
@@ -46,8 +51,7 @@ class Reduction(BaseClassifier, ABC):
         groups : array-like of shape (n_rows,), optional
             Rows of one group are held out together when they are scored.
         """
-        model = self._reduce_lazily(X, y) if is_lazy(X) else self.reduce(X, y)
-        return self._fit_model(model.with_rows(sample_weight=sample_weight, groups=groups))
+        return self._fit_model(state_problem(self.reduce, X, y, sample_weight, groups))
 
     def score(self, X: Features, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy on the true classes, from weak labels of the kind that `fit` takes.
@@ -63,29 +67,49 @@ class Reduction(BaseClassifier, ABC):
             return accuracy_score(
                 y, predicted, X=X, sample_weight=sample_weight, decontamination=self
             )
-        test = self.reduce(X, y).with_rows(sample_weight=sample_weight, groups=None)
-        assert test.pools is not None  # for the type checker
-        named = test.pools.named @ _same(test.classes, self.classes_) @ pooled.pools.merge
-        shares = test.pools.members @ normalize(named)
-        weight = test.sample_weight * shares.any(axis=1)
+        labels, named = self.named_classes(y)
+        if len(named) != len(predicted):
+            raise ValueError(f"X has {len(predicted)} rows, but y has {len(named)}.")
+        if not _same(labels, self.classes_).any():
+            raise ValueError(
+                f"y holds {quote(labels)}, but the classes are {quote(self.classes_)}."
+            )
         # Undoing the pools' flip rates gives each row an unbiased, signed indicator of its class.
-        right = normalize(shares) @ np.linalg.pinv(pooled.flip_rates)
-        right = right[_same(predicted, self.classes_)]
+        pools = normalize(named) @ _same(labels, self.classes_) @ pooled.pools.merge
+        right = (pools @ np.linalg.pinv(pooled.flip_rates))[_same(predicted, self.classes_)]
+        weight = check_weights(sample_weight, predicted) * named.any(axis=1)
         return float(np.clip(np.average(right, weights=weight), 0, 1))
 
-    def _reduce_lazily(self, X: Features, y: Any) -> ContaminationModel:
-        """State the problem for the distinct labels, and look up each row's sample as needed."""
-        X = as_rows(X)
-        y = align(y, X)
-        if y.shape != X.shape[:1]:
-            raise ValueError(
-                f"X has {len(X)} rows, so y needs one label each, got shape {y.shape}."
-            )
-        labels = np.unique(np.concatenate(list(each_chunk(_distinct, y))))
-        # Labels that do not repeat would be refused as an id column.
-        model = self.reduce(np.zeros((2 * len(labels), *X.shape[1:])), np.tile(labels, 2))
-        sample = map_chunks(partial(_samples, labels, model.sample), y, shape=(), dtype=np.intp)
-        return model.replace(X=X, sample=sample, sample_weight=None)
+    def named_classes(self, y: Any) -> tuple[NDArray[Any], Floats]:
+        """Return the classes in y, and how often each row names each. `score` needs it to pool."""
+        raise NotImplementedError("To score a model that pools its samples, define named_classes.")
+
+
+def state_problem(
+    reduce: Reduce, X: Features, y: Any, sample_weight: ArrayLike | None, groups: ArrayLike | None
+) -> ContaminationModel:
+    """Return a reduction's model with weights and groups. A label of no weight is left out."""
+    model = _reduce_lazily(reduce, X, y) if is_lazy(X) else reduce(X, y)
+    if sample_weight is not None and model.pools is None and not is_lazy(X):
+        weight = check_weights(sample_weight, model.X)
+        is_lost = (model.totals(weight) == 0)[model.sample]
+        if is_lost.any():  # such rows keep their places, under a label that counts
+            rows = np.where(is_lost, weight.argmax(), np.arange(len(weight)))
+            model = reduce(X, take_rows(as_rows(y, "y"), rows))
+    return model.with_rows(sample_weight=sample_weight, groups=groups)
+
+
+def _reduce_lazily(reduce: Reduce, X: Features, y: Any) -> ContaminationModel:
+    """State the problem for the distinct labels, and look up each row's sample as needed."""
+    X = as_rows(X)
+    y = align(y, X)
+    if y.shape != X.shape[:1]:
+        raise ValueError(f"X has {len(X)} rows, so y needs one label each, got shape {y.shape}.")
+    labels = np.unique(np.concatenate(list(each_chunk(_distinct, y))))
+    # Labels that do not repeat would be refused as an id column.
+    model = reduce(np.zeros((2 * len(labels), *X.shape[1:])), np.tile(labels, 2))
+    sample = map_chunks(partial(_samples, labels, model.sample), y, shape=(), dtype=np.intp)
+    return model.replace(X=X, sample=sample, sample_weight=None)
 
 
 def _distinct(start: int, y: NDArray[Any]) -> NDArray[Any]:
@@ -99,4 +123,4 @@ def _samples(labels: NDArray[Any], sample: Indices, start: int, y: NDArray[Any])
 
 
 def _same(labels: NDArray[Any], classes: NDArray[Any]) -> Mask:
-    return np.asarray(labels.astype(object)[:, None] == classes)
+    return np.asarray(labels.astype(object)[:, None] == classes.astype(object))

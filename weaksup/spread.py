@@ -11,6 +11,10 @@ from weaksup.risks import effective_sizes
 from weaksup.samples import Samples
 from weaksup.typing import Floats, Mask
 
+# Enough that the ends of a 95% interval move by a few hundredths of its width between seeds. Large
+# matrices get fewer, down to the least that can show those ends.
+_N_DRAWS, _LEAST_DRAWS = 1000, 100
+_MOST_CELLS = 5_000_000
 # The shares of a class that its set may hold.
 _SET_MASSES = np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995])
 # What a set's leak from other classes costs, against its standard error.
@@ -27,6 +31,11 @@ _WIDE_SHARE = 0.09
 _LINK_NOISE = 1.2
 # About as many rows as it takes to measure a share of variance within a third.
 _BORROWED_ROWS = 20
+
+
+def count_draws(n_cells: int) -> int:
+    """Return how many matrices of that size to draw."""
+    return int(np.clip(_MOST_CELLS // n_cells, _LEAST_DRAWS, _N_DRAWS))
 
 
 class Spread(Protocol):
@@ -86,7 +95,9 @@ class VertexSpread:
         masses = (cells + noise - cells * noise.sum(axis=2, keepdims=True))[..., :-1]
         further = rng.normal(_LEAK_MEAN, _LEAK_SPREAD, (n_draws, 1, self.masses.shape[1]))
         masses -= further * self.leaked
-        return np.asarray(masses * np.linalg.pinv(masses).sum(axis=2)[:, None, :])
+        # Each class's scale is that which makes the rows sum to 1, by least squares.
+        gram = masses.mT @ masses + 1e-14 * np.eye(masses.shape[2])
+        return np.asarray(masses * np.linalg.solve(gram, masses.sum(axis=1)[..., None]).mT)
 
 
 @attrs.frozen(eq=False, kw_only=True)

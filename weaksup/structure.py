@@ -83,7 +83,10 @@ def guess_mixing(known: Floats) -> Floats:
 
 def match_classes(estimate: Floats, known: Floats) -> Indices:
     """Order an estimate's columns to fit the known entries, then for the greatest diagonal."""
-    misfit = np.array([np.nansum(np.abs(estimate.T - column), axis=1) for column in known.T])
+    is_known = ~np.isnan(known.T)
+    misfit = np.array(
+        [np.abs(estimate[rows].T - known[rows, k]).sum(axis=1) for k, rows in enumerate(is_known)]
+    )
     # The weight makes the known entries decide first, yet not by differences that are mere noise.
     return np.asarray(linear_sum_assignment(4 * misfit - estimate[: known.shape[1]])[1])
 

@@ -9,13 +9,9 @@ import numpy as np
 from weaksup.background import nearest_common_background
 from weaksup.mixing import complete, normalize
 from weaksup.pools import Pools
-from weaksup.spread import Spread
+from weaksup.spread import Spread, count_draws
 from weaksup.typing import Floats, Mask
 
-# Enough that the ends of a 95% interval move by a few hundredths of its width between seeds.
-_N_DRAWS = 1000
-_LEAST_DRAWS = 200
-_MOST_CELLS = 20_000_000
 # A Dirichlet with this parameter reaches both 0 and 1 within its middle 95%.
 _IGNORANCE = 0.2
 
@@ -57,8 +53,7 @@ class Uncertainty:
 
         Their entries may be negative. Clipping many small ones would bias a large one beside them.
         """
-        n_draws = int(np.clip(_MOST_CELLS // self.known.size, _LEAST_DRAWS, _N_DRAWS))
-        return self._draw_signed(n_draws, np.random.default_rng(self.seed))
+        return self._draw_signed(count_draws(self.known.size), np.random.default_rng(self.seed))
 
     def interval(self, draws: Floats, estimate: Floats | float, *, least: float = 0) -> Interval:
         """Return the middle of the draws of some quantity, widened to hold its estimate."""

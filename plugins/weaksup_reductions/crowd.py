@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from weaksup import Backend, ContaminationModel, Reduction
@@ -116,6 +116,10 @@ class CrowdClassifier(Reduction):
             classes=votes.classes,
             sample_names=np.fromiter(names, dtype=object),
         )
+
+    def named_classes(self, y: Any) -> tuple[NDArray[Any], Floats]:
+        votes = read_wide(y, unlabeled=self.unlabeled)
+        return votes.classes, votes.members @ np.eye(len(votes.classes))[votes.label]
 
     @property
     def annotator_labels_(self) -> list[tuple[Any, Any]]:

@@ -18,6 +18,7 @@ from weaksup import (
 from weaksup.diagnostics import allowing_equal_samples, warn
 from weaksup.labels import quote
 from weaksup.options import check_level, draw_seed
+from weaksup.reduction import state_problem
 from weaksup.scoring import Scoring
 from weaksup.typing import Features, Floats, Indices, Mask, Seed
 from weaksup_reductions import conformal
@@ -116,7 +117,7 @@ class NoveltyDetector(OutlierMixin, Configurable):
                 f"NoveltyDetector cannot use scorer={self.scorer!r}: its guarantees come from "
                 "hiding nominal rows in the batch before scoring. Pass features and a classifier."
             )
-        model = self.reduce(X, y).with_rows(sample_weight=sample_weight, groups=groups)
+        model = state_problem(self.reduce, X, y, sample_weight, groups)
         labels, sample, weight = model.sample_names[:-1], model.sample, model.sample_weight
         # Hiding and scoring need independent draws, or the scorer could tell the hidden rows.
         rng = check_random_state(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from weaksup import ContaminationModel, Reduction
 from weaksup.containers import as_array, as_rows
 from weaksup.labels import check_class_count, encode_labels, quote
-from weaksup.typing import Features, Mask
+from weaksup.typing import Features, Floats, Mask
 
 
 class PartialLabelClassifier(Reduction):
@@ -66,6 +66,10 @@ class PartialLabelClassifier(Reduction):
             classes=classes,
             sample_names=np.fromiter(names, dtype=object),
         )
+
+    def named_classes(self, y: Any) -> tuple[NDArray[Any], Floats]:
+        classes, candidates = _read_candidates(y)
+        return classes, candidates.astype(float)
 
     @property
     def candidate_sets_(self) -> list[tuple[Any, ...]]:

@@ -161,3 +161,12 @@ def test_scorers_that_cannot_be_refitted_work():
     stored = fit(neighbours.predict_proba(X), candidates, scorer="precomputed")
     assert np.mean(neighbours.predict(X) == y) > 0.97
     assert np.mean(stored.posterior_.argmax(axis=1) == y) > 0.98
+
+
+def test_score_takes_test_rows_that_lack_some_classes_but_not_strangers():
+    X, candidates, y = with_distractors(3, 0.4, n_rows=600)
+    found, n_first = fit(X, candidates), np.sum(y == 0)
+    assert found.score(X[y == 0], [{0}] * n_first) > 0.9
+    assert found.score(X[y == 0], [{1}] * n_first) < 0.1
+    with pytest.raises(ValueError, match="y holds 'a', 'b', but the classes are 0, 1, 2"):
+        found.score(X[:2], [{"a"}, {"b"}])

@@ -17,9 +17,9 @@ from weaksup.typing import Floats
 # weight of √n rows. That keeps the fit from extrapolating far, and fades as n grows.
 _ANCHOR_SHARE = 0.1
 # Scores with hardly any noise fit the labels as well with no flips at all, and only irreducibility
-# says otherwise. So the purest 3√n rows also weigh as a share of all n, which falls to a quarter
-# where the noise is `_SMOOTH`, and to nothing for a usual scorer.
-_FIRM_ROWS, _FIRMNESS, _SMOOTH = 3.0, 0.7, 0.01
+# says otherwise. So the purest √n rows also weigh as a share of all n, which falls to a quarter
+# where the noise is `_SMOOTH`, and on towards nothing.
+_FIRMNESS, _SMOOTH = 0.7, 0.03
 # Two samples count as alike above this p-value, as in the diagnostics' default.
 _ALIKE = 0.05
 # A fit keeps its start's unmixing and anchors. Clusters are a rough start, so both are renewed.
@@ -105,6 +105,6 @@ def _anchors(samples: Samples, flip_rates: Floats) -> Floats:
     for index, (order, size) in enumerate(zip(purest_first(unmixed, samples), sizes, strict=True)):
         weight, root = samples.weight[order], np.sqrt(size)
         before = np.cumsum(weight) - weight
-        for wanted, worth in ((_ANCHOR_SHARE * size, root), (_FIRM_ROWS * root, firmness * size)):
+        for wanted, worth in ((_ANCHOR_SHARE * size, root), (root, firmness * size)):
             anchors[index, order] += np.clip(wanted - before, 0, weight) * worth / (wanted + 1e-9)
     return anchors
