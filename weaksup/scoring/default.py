@@ -28,14 +28,19 @@ _MAX_TEXT_BAG = 10_000
 class DefaultScorer:
     """A blend of members with different strengths: steps, smooth surfaces and, for text, planes."""
 
-    def __init__(self, seed: int, jobs: Jobs, labels: Labels) -> None:
+    def __init__(
+        self, seed: int, jobs: Jobs, labels: Labels, encoder: FeatureEncoder | None = None
+    ) -> None:
         self.seed = seed
         self.jobs = jobs
         self.labels = labels
+        self.encoder = encoder
 
     def fit_score(self, X: Features, targets: Floats, weight: Floats, units: Indices) -> Floats:
         counted = np.flatnonzero(weight)
-        self.encoder_ = FeatureEncoder().fit(X if weight.all() else take_rows(X, counted))
+        self.encoder_ = self.encoder or FeatureEncoder().fit(
+            X if weight.all() else take_rows(X, counted)
+        )
         features, rng = self.encoder_.transform(X), np.random.default_rng(self.seed)
         self.members_ = self._choose_members(len(counted), features)
         scores = [each.fit_score(features, targets, weight, units, rng) for each in self.members_]
@@ -50,7 +55,9 @@ class DefaultScorer:
         return np.tensordot(self.blend_, [each.predict(features) for each in self.members_], axes=1)
 
     def for_soft_targets(self, *, draft: bool = False) -> "DefaultScorer":
-        return DefaultScorer(self.seed + 1, self.jobs, "draft" if draft else "cleaned")
+        # It will be fitted to the same rows, and their encoding does not depend on the targets.
+        encoder = getattr(self, "encoder_", None)
+        return DefaultScorer(self.seed + 1, self.jobs, "draft" if draft else "cleaned", encoder)
 
     def _choose_members(self, n_rows: int, features: Any) -> list[Member]:
         if self.labels == "contaminated":

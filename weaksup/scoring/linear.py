@@ -1,5 +1,6 @@
 """Ridge regression on sparse rows, which suits word counts better than trees or kernels do."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from weaksup.typing import Floats, Indices
 _N_FOLDS = 10
 # For rows of unit length, the held-out loss on text is flat between about 1 and 3.
 _PENALTY = 1.5
-# The scores are then within about 0.002 of the exact ones on text, far less than their noise.
-_TOLERANCE = 1e-3
+# The scores are then within about 0.001 of the exact ones on average, far less than their noise.
+_TOLERANCE = 3e-4
 
 
 class LinearRidge:
@@ -55,7 +56,11 @@ def _fit(X: Any, targets: Floats, weight: Floats) -> tuple[Floats, Floats]:
     def normal(flat: Floats) -> Floats:
         return moments(X @ flat.reshape(shape)) + _PENALTY * flat
 
-    system: Any = LinearOperator((shape[0] * shape[1],) * 2, normal, dtype=np.float32)
-    solution = cg(system, moments(targets.astype(np.float32)), rtol=_TOLERANCE)[0]
+    # Common words have far more curvature than rare ones. Unless it is evened out, the number of
+    # passes grows with the rows.
+    curvature = np.repeat(weight @ X.power(2) + _PENALTY, shape[1])
+    operator: Any = partial(LinearOperator, (len(curvature),) * 2, dtype=np.float32)
+    system, evening = operator(normal), operator(lambda flat: flat / curvature)
+    solution = cg(system, moments(targets.astype(np.float32)), rtol=_TOLERANCE, M=evening)[0]
     coefficients = solution.reshape(shape)
     return coefficients, share @ (targets - X @ coefficients)
