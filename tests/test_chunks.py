@@ -67,6 +67,14 @@ def test_a_bad_row_outside_the_subsample_is_refused():
         LabelNoiseClassifier(**STORED).fit(scores, y)
 
 
+@pytest.mark.parametrize("verbose", [False, True])
+def test_a_pass_over_the_rows_shows_its_progress_only_on_request(verbose, capsys):
+    scores, y, _ = stored()
+    LabelNoiseClassifier(verbose=verbose, **STORED).fit(scores, y)
+    shown = "".join(capsys.readouterr())
+    assert "chunks" in shown if verbose else not shown
+
+
 def test_memory_mapped_scores_are_never_copied_whole(tmp_path):
     scores, y, _ = stored(100_000, cyclic(10, 0.2))
     np.save(tmp_path / "scores.npy", scores.astype(np.float32))

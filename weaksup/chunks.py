@@ -3,42 +3,46 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from weaksup.containers import count_rows, is_lazy, take_rows
+from weaksup.parallel import Jobs
 
 # Small enough that temporary tables cost little memory, and large enough to hide Python's time.
 _CHUNK_CELLS = 500_000
 _LEAST_ROWS = 1_000
+_BAR_STEPS = 10
+_QUIET = Jobs()
 
 #: Takes a chunk's first position, and then that chunk of each array.
 OnChunk = Callable[..., Any]
 
 
-def each_chunk(function: OnChunk, *arrays: Any) -> Iterator[Any]:
+def each_chunk(function: OnChunk, *arrays: Any, jobs: Jobs = _QUIET) -> Iterator[Any]:
     """Yield the function's result for each chunk of the arrays' rows, in order."""
     if not is_lazy(arrays[0]):
-        return _each(function, 0, *arrays)
-    tasks = _tasks(partial(_listed, function), arrays)
-    return (result for part in import_module("dask").compute(*tasks) for result in part)
+        return _each(function, jobs, 0, *arrays)
+    return chain.from_iterable(_compute(_tasks(partial(_listed, function), arrays), jobs))
 
 
-def sum_chunks(function: OnChunk, *arrays: Any) -> Any:
+def sum_chunks(function: OnChunk, *arrays: Any, jobs: Jobs = _QUIET) -> Any:
     """Return the sum of the function's results. Each partition adds up its own."""
     if not is_lazy(arrays[0]):
-        return _summed(function, 0, *arrays)
-    return import_module("dask").delayed(sum)(_tasks(partial(_summed, function), arrays)).compute()
+        return sum(_each(function, jobs, 0, *arrays))
+    return sum(_compute(_tasks(partial(_summed, function), arrays), jobs))
 
 
-def map_chunks(function: OnChunk, *arrays: Any, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+def map_chunks(
+    function: OnChunk, *arrays: Any, shape: tuple[int, ...], dtype: DTypeLike, jobs: Jobs = _QUIET
+) -> Any:
     """Stack results that have `shape` for each row. For a Dask array the stack is lazy."""
-    fill = partial(_stacked, function, shape, dtype)
     if not is_lazy(arrays[0]):
-        return fill(0, *arrays)
-    library = import_module("dask.array")
+        return _stacked(function, shape, dtype, jobs, 0, *arrays)
+    library, fill = import_module("dask.array"), partial(_stacked, function, shape, dtype, _QUIET)
     pairs = zip(_tasks(fill, arrays), arrays[0].chunks[0], strict=True)
     return library.concatenate([library.from_delayed(t, (n, *shape), dtype) for t, n in pairs])
 
@@ -65,27 +69,40 @@ def _tasks(function: OnChunk, arrays: tuple[Any, ...]) -> list[Any]:
     return [call(shared, start, *parts) for start, *parts in zip(starts, *blocks, strict=True)]
 
 
-def _each(function: OnChunk, first: int, *arrays: Any) -> Iterator[Any]:
+def _compute(tasks: list[Any], jobs: Jobs) -> Iterator[Any]:
+    # A bar needs steps, but workers idle at the end of each.
+    step = len(tasks) // _BAR_STEPS + 1 if jobs.verbose else len(tasks)
+    starts = range(0, len(tasks), step)
+    for start in jobs.watch(starts, "partitions", len(starts)):
+        yield from import_module("dask").compute(*tasks[start : start + step])
+
+
+def _each(function: OnChunk, jobs: Jobs, first: int, *arrays: Any) -> Iterator[Any]:
     width = int(np.prod(getattr(arrays[0], "shape", ())[1:]))
-    step = max(_CHUNK_CELLS // max(width, 1), _LEAST_ROWS)
-    for start in range(0, count_rows(arrays[0]), step):
-        rows = slice(start, start + step)
+    starts = range(0, count_rows(arrays[0]), max(_CHUNK_CELLS // max(width, 1), _LEAST_ROWS))
+    for start in jobs.watch(starts, "chunks", len(starts)):
+        rows = slice(start, start + starts.step)
         yield function(first + start, *(take_rows(each, rows) for each in arrays))
 
 
 def _listed(function: OnChunk, first: int, *arrays: Any) -> list[Any]:
-    return list(_each(function, first, *arrays))
+    return list(_each(function, _QUIET, first, *arrays))
 
 
 def _summed(function: OnChunk, first: int, *arrays: Any) -> Any:
-    return sum(_each(function, first, *arrays))
+    return sum(_each(function, _QUIET, first, *arrays))
 
 
 def _stacked(
-    function: OnChunk, shape: tuple[int, ...], dtype: DTypeLike, first: int, *arrays: Any
+    function: OnChunk,
+    shape: tuple[int, ...],
+    dtype: DTypeLike,
+    jobs: Jobs,
+    first: int,
+    *arrays: Any,
 ) -> Any:
     stack, filled = np.empty((count_rows(arrays[0]), *shape), dtype), 0
-    for result in _each(function, first, *arrays):
+    for result in _each(function, jobs, first, *arrays):
         stack[filled : filled + len(result)] = result
         filled += len(result)
     return stack

@@ -92,7 +92,7 @@ class Scoring:
             self.weight = model.sample_weight * self.split.any(axis=1)
             stored = StoredScorer(model.classes, pools.merge > 0)
         self.strata = model.sample if pools is None else self.column
-        jobs = Jobs(n_jobs=n_jobs, verbose=verbose)
+        self.jobs = jobs = Jobs(n_jobs=n_jobs, verbose=verbose)
         self._folds: Indices | None = None
         self.scorer: Scorer
         if self.is_precomputed:
@@ -180,14 +180,16 @@ class Scoring:
         """Return `function(scores, sample)` for the given model's rows, a chunk at a time."""
         on_chunk = partial(_on_scores, self.scorer, function)
         arrays = self.given.X, self.given.sample
-        rows: Floats = map_chunks(on_chunk, *arrays, shape=(n_columns,), dtype=float)
+        rows: Floats = map_chunks(
+            on_chunk, *arrays, shape=(n_columns,), dtype=float, jobs=self.jobs
+        )
         return rows
 
     def mean_given(self, function: Callable[[Floats, Indices], Floats]) -> Floats:
         """Return the mean of `function(scores, sample)` in each of the given model's samples."""
         given, n_samples = self.given, len(self.given.sample_names)
         on_chunk = partial(_sum_by_sample, self.scorer, function, n_samples)
-        sums = sum_chunks(on_chunk, given.X, given.sample, given.sample_weight)
+        sums = sum_chunks(on_chunk, given.X, given.sample, given.sample_weight, jobs=self.jobs)
         return np.asarray(sums / given.totals(given.sample_weight)[:, None])
 
     def _targets(self) -> Floats:
