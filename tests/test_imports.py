@@ -18,7 +18,7 @@ model datasets criteria
 scoring
 samples
 likelihood level_sets evidence risks quantifier
-spread
+spread overlap
 diagnostics upper_bound null_share
 uncertainty summary
 demixing

@@ -21,7 +21,7 @@ from weaksup.criteria import (
 )
 from weaksup.decontamination import Decontamination, decontaminate_scored, for_given_rows
 from weaksup.diagnostics import describe_misfit, warn
-from weaksup.likelihood import calibrate, link_rows
+from weaksup.likelihood import calibrate, link_rows, linked_posterior
 from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel, check_weights
 from weaksup.rule import Rule, learn_rule
@@ -162,21 +162,17 @@ class BaseClassifier(ClassifierMixin, Configurable):
         decontamination = decontaminate_scored(
             scoring, samples, self.backend, self.confidence_level
         )
-        acted_on = decontamination
-        if decontamination.diagnostics.may_be_clean:
-            acted_on = _taken_as_clean(decontamination, samples)
+        acted_on = _held_to_evidence(decontamination, scoring, samples)
         rule = learn_rule(scoring, samples, acted_on, criterion)
+        is_whole = acted_on is decontamination
         decontamination = for_given_rows(scoring, decontamination)
-        posterior, n_classes = decontamination.posterior, len(model.classes)
-        if decontamination.diagnostics.may_be_clean:
-            one_hot = partial(_look_up, np.eye(n_classes))
-            posterior = map_chunks(one_hot, model.sample, shape=(n_classes,), dtype=float)
+        acted_on = decontamination if is_whole else for_given_rows(scoring, acted_on)
 
         self._rule = rule
         self.classes_ = model.classes
         self.decontamination_ = decontamination
         self.mixing_ = decontamination.mixing
-        self.posterior_ = posterior
+        self.posterior_ = acted_on.posterior
         self.risks_ = rule.risks
         return self
 
@@ -205,17 +201,20 @@ def _predict_proba(rule: Rule, start: int, X: Features) -> Floats:
     return normalize(rule.link(rule.scorer.predict(X)) * rule.shift)
 
 
-def _look_up(table: Floats, start: int, index: NDArray[Any]) -> Floats:
-    return np.asarray(table[index])
-
-
-def _taken_as_clean(decontamination: Decontamination, samples: Samples) -> Decontamination:
-    identity = np.eye(samples.n_samples)
+def _held_to_evidence(
+    found: Decontamination, scoring: Scoring, samples: Samples
+) -> Decontamination:
+    """Return the result to act on, which has no noise that may be mere overlap."""
+    if not (found.diagnostics.may_be_clean or found.diagnostics.overlapping):
+        return found
+    rates = found.supported_flip_rates
+    link = calibrate(link_rows(samples), rates)
     return attrs.evolve(
-        decontamination,
-        mixing=identity,
-        flip_rates=identity,
-        class_shares=normalize(samples.sizes),
-        posterior=identity[decontamination.sample],
-        link=calibrate(link_rows(samples), identity),
+        found,
+        mixing=found.supported_mixing,
+        flip_rates=rates,
+        likelihood=rates,
+        class_shares=normalize(samples.sizes @ found.supported_mixing),
+        posterior=linked_posterior(link, rates, scoring.scores, found.sample),
+        link=link,
     )

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weaksup.backends import Backend
-from weaksup.diagnostics import Diagnostics, diagnose
+from weaksup.diagnostics import Diagnostics, diagnose, supported_mixing
 from weaksup.disambiguation import disambiguate
 from weaksup.estimation import Pooled, find_classes, quantify_samples
 from weaksup.likelihood import linked_posterior
 from weaksup.link import Link
-from weaksup.mixing import normalize, nu_from_mixing
+from weaksup.mixing import flip_rates_from_mixing, normalize, nu_from_mixing
 from weaksup.model import ContaminationModel
 from weaksup.options import check_level
 from weaksup.quantifier import Quantifier
@@ -48,6 +48,8 @@ class Decontamination:
         Π̂, or P(class | sample). The known entries are exactly as given.
     flip_rates : ndarray of shape (n_classes, n_samples)
         P(sample | class). With one sample for each label, P(given label | true class).
+    supported_mixing : ndarray of shape (n_samples, n_classes)
+        Π̂ without any noise that may be mere overlap. Flags and corrections go by this.
     class_shares : ndarray of shape (n_classes,)
         The true classes' shares of all rows together.
     posterior : ndarray of shape (n_rows, n_classes)
@@ -75,6 +77,7 @@ class Decontamination:
     unlabeled: int | None = attrs.field(repr=False)
     mixing: Floats
     flip_rates: Floats
+    supported_mixing: Floats = attrs.field(repr=False)
     class_shares: Floats
     posterior: Floats = attrs.field(repr=False)
     kappa: Floats | None = attrs.field(repr=False)
@@ -85,6 +88,13 @@ class Decontamination:
     quantifier: Quantifier | None = attrs.field(repr=False)
     pooled: Pooled | None = attrs.field(repr=False)
     uncertainty: Uncertainty = attrs.field(repr=False)
+
+    @property
+    def supported_flip_rates(self) -> Floats:
+        """The flip rates that go with `supported_mixing`."""
+        if np.array_equal(self.supported_mixing, self.mixing):
+            return self.flip_rates
+        return flip_rates_from_mixing(self.supported_mixing, self.uncertainty.sizes)
 
     @property
     def mixing_interval(self) -> Interval:
@@ -215,6 +225,7 @@ def decontaminate_scored(
     sizes = model.totals(effective_weights(model.sample_weight))
     unidentified = np.full(len(sizes), not diagnostics.distinguishable)
     unidentified[np.flatnonzero(found.unresolved)] = True
+    supported = supported_mixing(diagnostics, found.mixing, sizes, model.classes)
     kappa = nu = None
     is_invertible = len(sizes) == len(model.classes) and np.linalg.cond(found.mixing) < _SINGULAR
     if is_invertible and np.diag(np.linalg.inv(found.mixing)).all():
@@ -227,6 +238,7 @@ def decontaminate_scored(
         unlabeled=model.unlabeled,
         mixing=found.mixing,
         flip_rates=found.flip_rates,
+        supported_mixing=supported,
         class_shares=normalize(sizes @ found.mixing),
         posterior=found.posterior,
         kappa=kappa,
@@ -245,6 +257,7 @@ def decontaminate_scored(
             sizes=sizes,
             unidentified=unidentified,
             may_be_clean=diagnostics.may_be_clean,
+            unsupported=found.mixing - supported,
             confidence_level=confidence_level,
             seed=scoring.seed,
         ),

@@ -13,6 +13,7 @@ from weaksup.evidence import p_value_of_no_difference, p_value_of_no_lift, p_val
 from weaksup.labels import quote
 from weaksup.mixing import is_recoverable, normalize
 from weaksup.model import ContaminationModel
+from weaksup.overlap import find_overlapping, without_overlap
 from weaksup.quantifier import Quantity
 from weaksup.samples import Samples, effective_weights
 from weaksup.spread import Spread, count_draws
@@ -67,6 +68,9 @@ class Diagnostics:
         that is not in question: the known entries settle it, or a sample is unlabeled.
     may_be_clean : bool
         Whether that fits the data, by that test or Π̂'s error. Nothing is then flagged or corrected.
+    overlapping : tuple of pairs
+        Where there is noise, the pairs of classes that may be clean between themselves. Their
+        confusion is not flagged or corrected.
     unresolved : tuple
         Classes whose samples are too small, or too like the others, to show their contamination.
         They are taken as clean, and the minmax criterion does not trade other classes for them.
@@ -92,6 +96,7 @@ class Diagnostics:
     distinguishable: bool
     noise_p_value: float | None
     may_be_clean: bool
+    overlapping: tuple[tuple[Any, Any], ...]
     unresolved: tuple[Any, ...]
     inseparable: tuple[tuple[Any, ...], ...]
     small: tuple[Any, ...]
@@ -105,7 +110,7 @@ class Diagnostics:
     @property
     def identified(self) -> bool:
         """Whether the data support the estimate, as far as these tests can tell."""
-        is_doubted = self.may_be_clean or self.inseparable
+        is_doubted = self.may_be_clean or self.overlapping or self.inseparable
         return self.distinguishable and self.is_mixture and not is_doubted
 
     def __str__(self) -> str:
@@ -132,6 +137,10 @@ def diagnose(
     may_be_clean = p_value is not None and (p_value >= level or not distinguishable)
     if p_value is not None and _CONCLUSIVE < p_value < level:
         may_be_clean |= _purity_is_plausible(spread, mixing.size, samples.seed, level)
+    pairs = []
+    if p_value is not None and not may_be_clean and len(mixing) > 2:
+        pairs = find_overlapping(samples, mixing, level)
+    overlapping = tuple(tuple(model.classes[[*pair]].tolist()) for pair in pairs)
     looks_in_sample = is_precomputed and _looks_in_sample(samples)
     depends_on_features = p_value is not None and _defies_rates(samples, mixing, p_value)
     misfits = [describe_misfit(batch) for batch in batches if not batch.is_mixture]
@@ -154,6 +163,11 @@ def diagnose(
             "The estimated noise is not identified: overlapping classes with clean labels fit "
             "as well. Rows are ranked, but none is flagged or corrected. More rows "
             "would settle it, as would known flip_rates where they can be given."
+        )
+    if overlapping:
+        grave.append(
+            f"The estimated flips within the pairs {quote(overlapping)} are not identified: those "
+            "classes may only overlap. Their rows are ranked, but not flagged or corrected for it."
         )
     grave += misfits
     grave += [
@@ -184,6 +198,7 @@ def diagnose(
         distinguishable=distinguishable,
         noise_p_value=p_value,
         may_be_clean=may_be_clean,
+        overlapping=overlapping,
         unresolved=unresolved,
         inseparable=inseparable,
         small=tuple(small.tolist()),
@@ -195,6 +210,17 @@ def diagnose(
         condition_number=condition_number,
         doubts=(*grave, *mild),
     )
+
+
+def supported_mixing(
+    diagnostics: Diagnostics, mixing: Floats, sizes: Floats, classes: NDArray[Any]
+) -> Floats:
+    """Return Π̂ without the noise for which there is no evidence, or itself if there is none."""
+    if diagnostics.may_be_clean:
+        return np.eye(len(mixing))
+    position = classes.tolist().index
+    pairs = [(position(first), position(second)) for first, second in diagnostics.overlapping]
+    return without_overlap(mixing, sizes, pairs) if pairs else mixing
 
 
 @contextmanager

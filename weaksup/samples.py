@@ -119,7 +119,7 @@ class Samples:
 
     def blend(self, blends: Floats) -> Self:
         """Return new samples: each row of `blends` gives one's shares of the present samples."""
-        per_row = blends / self.sizes
+        per_row = blends / self.sizes.clip(1e-300)
         transfer = (per_row / (per_row * blends).sum(axis=1, keepdims=True)).T
         sample, position = np.nonzero((transfer.T > 0)[:, self.sample])
         return attrs.evolve(
@@ -146,6 +146,11 @@ class Samples:
         )
         return attrs.evolve(first, is_half=True), attrs.evolve(second, is_half=True)
 
+    def where(self, kept: Mask) -> Self:
+        """Return some of the rows, at their present weights."""
+        sample, weight, rows = self.sample[kept], self.weight[kept], self.rows[kept]
+        return attrs.evolve(self, sample=sample, weight=weight, rows=rows, is_whole=False)
+
     def as_seen(self) -> Self:
         """Return the rows that were scored at their own weights, and not standing for any others.
 
@@ -165,16 +170,14 @@ class Samples:
         first = np.ones(self.n_samples)
         np.minimum.at(first, self.sample, chance)
         kept = chance <= np.maximum(quota / counts, first)[self.sample]
-        thinned = self._keep(kept, self.sample, 1)
-        return thinned if keep_sizes else attrs.evolve(thinned, weight=self.weight[kept])
+        return self._keep(kept, self.sample, 1) if keep_sizes else self.where(kept)
 
     def _keep(self, kept: Mask, part: Indices, share: float) -> Self:
         """Return some rows, reweighted so that each part has `share` of its present weight."""
         before = np.bincount(part, self.weight)
         part, weight = part[kept], self.weight[kept]
         weight = weight * share * before[part] / np.bincount(part, weight)[part]
-        sample, rows = self.sample[kept], self.rows[kept]
-        return attrs.evolve(self, sample=sample, weight=weight, rows=rows, is_whole=False)
+        return attrs.evolve(self.where(kept), weight=weight)
 
 
 def effective_weights(weight: Floats) -> Floats:

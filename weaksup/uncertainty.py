@@ -36,6 +36,8 @@ class Uncertainty:
     #: The samples about whose unknown entries the data say nothing.
     unidentified: Mask
     may_be_clean: bool
+    #: What Π̂ has beyond the evidence, if some classes may only overlap.
+    unsupported: Floats | float = 0.0
     confidence_level: float
     seed: int
 
@@ -72,10 +74,11 @@ class Uncertainty:
         mixing = _restore(self.known, mixing)
         if self.common_background:
             mixing = nearest_common_background(mixing, self.sizes)
-        if self.may_be_clean:
+        if self.may_be_clean or np.any(self.unsupported):
             # Overlap could explain any part of the estimated noise, or all of it.
             kept = rng.uniform(-0.5, 1.5, (n_draws, 1, 1)).clip(0, 1)
-            mixing = kept * mixing + (1 - kept) * np.eye(len(self.known))
+            doubted = mixing - np.eye(len(self.known)) if self.may_be_clean else self.unsupported
+            mixing = mixing - (1 - kept) * doubted
         joint = mixing * rng.dirichlet(self.sizes, n_draws)[:, :, None]
         if self.pools is not None:
             return mixing, self.pools.within_annotators(joint.mT)

@@ -106,15 +106,12 @@ class LabelNoiseClassifier(Reduction):
     @property
     def label_error_proba_(self) -> Floats:
         """The probability that each training row's label is wrong, at the estimated rates."""
-        found = self.decontamination_
-        is_other = found.sample[:, None] != np.arange(len(self.classes_))
-        proba: Floats = np.einsum("ij,ij->i", found.posterior, is_other).clip(0, 1)
-        return proba
+        return self._proba_of_error(self.decontamination_.posterior)
 
     def label_errors(self, fdr: float | None = None) -> Indices:
         """Return the positions of the training rows whose labels seem wrong, worst first.
 
-        The list is empty if overlapping classes with clean labels explain the data as well.
+        No row is listed for noise that overlapping classes with clean labels explain as well.
 
         Parameters
         ----------
@@ -123,5 +120,10 @@ class LabelNoiseClassifier(Reduction):
             list has every row whose label is more likely wrong than right.
         """
         check_is_fitted(self)
-        rows = select_rows(self.label_error_proba_ * self.decontamination_.counted, fdr)
-        return rows[:0] if self.decontamination_.diagnostics.may_be_clean else rows
+        found = self.decontamination_
+        return select_rows(self._proba_of_error(self.posterior_) * found.counted, fdr)
+
+    def _proba_of_error(self, posterior: Floats) -> Floats:
+        is_other = self.decontamination_.sample[:, None] != np.arange(len(self.classes_))
+        proba: Floats = np.einsum("ij,ij->i", posterior, is_other).clip(0, 1)
+        return proba

@@ -162,12 +162,12 @@ def _estimated(found: Decontamination, keywords: Keywords) -> Contamination:
     # How many rows go unlabeled is a choice, which changes the flip rates and not Π. Wrong labels
     # come from a process that stays the same when the class shares change, and Π does not.
     is_mixing = found.unlabeled is not None
-    matrix = found.mixing if is_mixing else found.flip_rates
+    matrix = found.mixing if is_mixing else found.supported_flip_rates
     return Contamination(
         classes=found.classes,
         sample_names=found.sample_names,
         unlabeled=found.unlabeled,
-        matrix=np.eye(len(matrix)) if found.diagnostics.may_be_clean else matrix,
+        matrix=matrix,
         is_mixing=is_mixing,
         estimate=found,
     )
