@@ -33,7 +33,7 @@ class NullShare:
 def estimate_null_share(p_values: ArrayLike, *, confidence_level: float = 0.95) -> NullShare:
     """Estimate the share of hypotheses that are truly null, from their p-values.
 
-    This is κ*(F | uniform) = inf F(C) / |C|, over the sets C of p-values above a cut. The cut
+    This is κ*(F | uniform) = inf F(C) / length(C), over the sets C of p-values above a cut. The cut
     with the least upper bound is chosen, and its plain frequency gives the estimate.
 
     Examples
