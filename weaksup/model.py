@@ -117,18 +117,10 @@ class ContaminationModel:
         else:
             raise ValueError("annotator needs named, which says what label each sample is.")
 
-        if flip_rates is None:
-            if mixing is None:
-                n_classes = len(sample_names) if pools is None else len(pools.merge)
-                mixing = np.full((len(sample_names), n_classes), np.nan)
-            classes = _classes(classes, np.shape(mixing)[-1:])
-            mixing = check_known(mixing, "mixing", sample_names, classes)
-        elif mixing is None:
-            classes = _classes(classes, np.shape(flip_rates)[:1])
-            flip_rates = check_known(flip_rates, "flip_rates", classes, sample_names)
-            mixing = _shared_zeros(flip_rates, sample_names, classes)
-        else:
-            raise ValueError("Give what is known as mixing or as flip_rates, not both.")
+        if mixing is None and flip_rates is None:
+            n_classes = len(sample_names) if pools is None else len(pools.merge)
+            mixing = np.full((len(sample_names), n_classes), np.nan)
+        mixing, flip_rates, classes = _read_known(mixing, flip_rates, sample_names, classes)
         known = mixing if flip_rates is None else flip_rates
         if common_background and not (len(known) == len(known.T) and np.isnan(known).all()):
             raise ValueError(
@@ -197,6 +189,20 @@ def _totals(sample: Indices, weight: Floats | Mask, n_samples: int) -> Floats:
 
 def _count(n_samples: int, start: int, sample: Indices, weight: Floats) -> NDArray[Any]:
     return np.bincount(sample, weight, n_samples)
+
+
+def _read_known(
+    mixing: Any, flip_rates: Any, samples: NDArray[Any], classes: ArrayLike | None
+) -> tuple[Floats, Floats | None, NDArray[Any]]:
+    """Return what is known of Π, the flip rates if those were given, and the classes."""
+    if flip_rates is None:
+        classes = _classes(classes, np.shape(mixing)[-1:])
+        return check_known(mixing, "mixing", samples, classes), None, classes
+    if mixing is not None:
+        raise ValueError("Give what is known as mixing or as flip_rates, not both.")
+    classes = _classes(classes, np.shape(flip_rates)[:1])
+    flip_rates = check_known(flip_rates, "flip_rates", classes, samples)
+    return _shared_zeros(flip_rates, samples, classes), flip_rates, classes
 
 
 def _read_sample(sample: Any, X: Features, may_overlap: bool) -> tuple[Indices, Any]:

@@ -1,4 +1,4 @@
-"""Pairs of classes whose estimated flips may be only their overlap, while other labels are noisy."""
+"""Pairs of classes whose estimated flips may be only their overlap, amid noise elsewhere."""
 
 import numpy as np
 

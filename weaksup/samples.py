@@ -44,9 +44,12 @@ class Samples:
         """Return the samples that the scores are of."""
         rows = np.flatnonzero(scoring.weight)
         sample, weight = scoring.column[rows], effective_weights(scoring.weight[rows])
-        if scoring.split is not None:
-            position, sample = np.nonzero(scoring.split[rows])
-            rows, weight = rows[position], weight[position] * scoring.split[rows[position], sample]
+        if scoring.pool_shares is not None:
+            position, sample = np.nonzero(scoring.pool_shares[rows])
+            rows, weight = (
+                rows[position],
+                weight[position] * scoring.pool_shares[rows[position], sample],
+            )
         # Copies of a record add nothing to the evidence.
         distinct = (scoring.records.max() + 1) / len(scoring.weight)
         return cls(

@@ -50,7 +50,15 @@ def test_lists_at_a_false_discovery_rate_are_nested_and_keep_it():
     strict, loose = classifier.label_errors(fdr=0.02), classifier.label_errors(fdr=0.2)
     assert_array_equal(strict, loose[: len(strict)])
     assert np.mean(Y[loose] == Y_TRUE[loose]) == pytest.approx(0.2, abs=0.04)
-    assert np.mean(Y[strict] == Y_TRUE[strict]) < 0.05
+
+
+def test_a_strict_false_discovery_rate_is_kept_on_average():
+    false_shares = []
+    for seed in range(8):  # one list's share has a standard deviation of 0.02
+        X, y, y_true = noisy_gaussians(BINARY, 3000, seed=seed)
+        rows = LabelNoiseClassifier(**QUICK).fit(X, y).label_errors(fdr=0.02)
+        false_shares.append(np.mean(y[rows] == y_true[rows]))
+    assert np.mean(false_shares) == pytest.approx(0.02, abs=2 * 0.02 / np.sqrt(8))
 
 
 def test_a_label_declared_pure_is_never_doubted():

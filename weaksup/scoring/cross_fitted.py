@@ -1,6 +1,5 @@
 """Out-of-sample scores from any scikit-learn classifier or Pipeline."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -14,9 +13,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from weaksup.containers import count_rows, take_rows
 from weaksup.parallel import Jobs
+from weaksup.scoring.folds import Splits
 from weaksup.typing import Features, Floats, Indices
-
-Splits = Sequence[tuple[Indices, Indices]]
 
 # A soft target enters as one weighted copy of the row per class. Lighter copies are left out.
 _LEAST_TARGET = 0.02

@@ -3,14 +3,10 @@
 from collections.abc import Callable
 from copy import copy
 from functools import cached_property, partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import chdtrc
-from sklearn.model_selection import check_cv
-from sklearn.utils.metadata_routing import get_routing_for_object
 
 from weaksup.chunks import map_chunks, sum_chunks
 from weaksup.containers import take_rows
@@ -18,8 +14,9 @@ from weaksup.model import ContaminationModel
 from weaksup.options import draw_seed
 from weaksup.parallel import Jobs
 from weaksup.scoring.base import Scorer
-from weaksup.scoring.cross_fitted import CrossFittedScorer, Splits
+from weaksup.scoring.cross_fitted import CrossFittedScorer
 from weaksup.scoring.default import DefaultScorer
+from weaksup.scoring.folds import Splits, fold_of_each_row, make_splits
 from weaksup.scoring.stand_in import stand_in
 from weaksup.scoring.stored import StoredScorer
 from weaksup.scoring.units import (
@@ -31,8 +28,8 @@ from weaksup.scoring.units import (
 from weaksup.typing import Features, Floats, Indices, Mask, Seed
 
 _N_FOLDS = 5
-# Folds whose labels differ this surely were not drawn at random.
-_UNBALANCED = 1e-9
+#: Takes the scores of some rows and their samples, and returns a table with those rows.
+OnScores = Callable[[Floats, Indices], Floats]
 
 
 class Scoring:
@@ -53,7 +50,7 @@ class Scoring:
         The column of the scores that each row belongs to, or belongs to most.
     weight : ndarray of shape (n_rows,)
         Its weight in learning them.
-    split : ndarray of shape (n_rows, n_columns), or None
+    pool_shares : ndarray of shape (n_rows, n_columns), or None
         Each row's shares of the pools.
     strata : ndarray of shape (n_rows,)
         What folds and halves are balanced for.
@@ -80,16 +77,16 @@ class Scoring:
             model.flip_rates is None or len(is_pure) == len(is_pure.T)
         )
         self.column, self.weight = model.sample, model.sample_weight
-        self.n_columns, self.split = len(model.sample_names), None
+        self.n_columns, self.pool_shares = len(model.sample_names), None
         stored = StoredScorer(model.sample_names, None)
         if self.by_class:
             self.column, self.n_columns = is_pure.argmax(axis=1)[model.sample], len(model.classes)
             self.weight = model.sample_weight * is_pure.any(axis=1)[model.sample]
             stored = StoredScorer(model.sample_names, is_pure)
         elif pools is not None:
-            self.split = pools.shares()
-            self.column, self.n_columns = self.split.argmax(axis=1), self.split.shape[1]
-            self.weight = model.sample_weight * self.split.any(axis=1)
+            self.pool_shares = pools.shares()
+            self.column, self.n_columns = self.pool_shares.argmax(axis=1), self.pool_shares.shape[1]
+            self.weight = model.sample_weight * self.pool_shares.any(axis=1)
             stored = StoredScorer(model.classes, pools.merge > 0)
         self.strata = model.sample if pools is None else self.column
         self.jobs = jobs = Jobs(n_jobs=n_jobs, verbose=verbose)
@@ -102,7 +99,7 @@ class Scoring:
                 self.seed, jobs, "clean" if self.by_class else "contaminated"
             )
             if cv is not None:
-                self._folds = self._fold_of_each_row(self._split(cv))
+                self._folds = fold_of_each_row(self._split(cv), self.units)
         elif hasattr(scorer, "predict_proba") or hasattr(scorer, "decision_function"):
             splits = self._split(_N_FOLDS if cv is None else cv)
             self.scorer = CrossFittedScorer(scorer, splits, self.seed, jobs)
@@ -176,85 +173,39 @@ class Scoring:
         held_out = self.units if self._folds is None else self._folds
         return scorer.fit_score(self.model.X, targets, self.weight * learnt, held_out)
 
-    def map_given(self, function: Callable[[Floats, Indices], Floats], n_columns: int) -> Floats:
+    def map_given(self, function: OnScores, n_columns: int) -> Floats:
         """Return `function(scores, sample)` for the given model's rows, a chunk at a time."""
-        on_chunk = partial(_on_scores, self.scorer, function)
-        arrays = self.given.X, self.given.sample
+        on_chunk, given = partial(_on_scores, self.scorer, function), self.given
         rows: Floats = map_chunks(
-            on_chunk, *arrays, shape=(n_columns,), dtype=float, jobs=self.jobs
+            on_chunk, given.X, given.sample, shape=(n_columns,), dtype=float, jobs=self.jobs
         )
         return rows
 
-    def mean_given(self, function: Callable[[Floats, Indices], Floats]) -> Floats:
+    def mean_given(self, function: OnScores) -> Floats:
         """Return the mean of `function(scores, sample)` in each of the given model's samples."""
-        given, n_samples = self.given, len(self.given.sample_names)
-        on_chunk = partial(_sum_by_sample, self.scorer, function, n_samples)
-        sums = sum_chunks(on_chunk, given.X, given.sample, given.sample_weight, jobs=self.jobs)
-        return np.asarray(sums / given.totals(given.sample_weight)[:, None])
-
-    def _targets(self) -> Floats:
-        return np.eye(self.n_columns)[self.column] if self.split is None else self.split
+        given, weight = self.given, self.given.sample_weight
+        on_chunk = partial(_sum_by_sample, self.scorer, function, len(given.sample_names))
+        sums = sum_chunks(on_chunk, given.X, given.sample, weight, jobs=self.jobs)
+        return np.asarray(sums / given.totals(weight)[:, None])
 
     def _split(self, cv: Any) -> Splits:
-        model = self.model
-        if isinstance(cv, Integral):
-            if int(cv) < 2:
-                raise ValueError(f"cv must be at least 2 folds, got {cv}.")
-            order = np.argsort(self.units, kind="stable")
-            fold = deal_folds(self.units, self.strata, int(cv))[order]
-            return [(order[fold != k], order[fold == k]) for k in np.unique(fold)]
-        splitter = check_cv(cv)
-        groups = (
-            model.groups if get_routing_for_object(splitter).consumes("split", ["groups"]) else None
-        )
-        splits = list(splitter.split(model.X, self.strata, groups))
-        tested = np.sort(np.concatenate([test for _, test in splits]))
-        if not np.array_equal(tested, np.arange(len(model.sample))):
-            raise ValueError(f"cv must test each row exactly once, which {cv!r} does not.")
-        if groups is None:
-            _check_balance(self.strata, splits, cv)
-        # A splitter knows nothing of copies, and most know nothing of groups.
-        return [
-            (np.asarray(train)[~np.isin(self.units[train], self.units[test])], np.asarray(test))
-            for train, test in splits
-        ]
+        return make_splits(cv, self.model, self.strata, self.units)
 
-    def _fold_of_each_row(self, splits: Splits) -> Indices:
-        fold = np.empty(len(self.model.sample), dtype=np.intp)
-        for number, (_, test) in enumerate(splits):
-            fold[test] = number
-        # Rows that belong together follow one of them, wherever the splitter put the rest.
-        fold_of_unit = np.empty(self.units.max() + 1, dtype=np.intp)
-        fold_of_unit[self.units] = fold
-        return fold_of_unit[self.units]
+    def _targets(self) -> Floats:
+        return np.eye(self.n_columns)[self.column] if self.pool_shares is None else self.pool_shares
 
 
-def _on_scores(scorer: Scorer, function: Any, start: int, X: Features, sample: Indices) -> Any:
+def _on_scores(
+    scorer: Scorer, function: OnScores, start: int, X: Features, sample: Indices
+) -> Floats:
     return function(scorer.predict(X), sample)
 
 
 def _sum_by_sample(
-    scorer: Scorer,
-    function: Any,
-    n_samples: int,
-    start: int,
-    X: Features,
-    sample: Indices,
-    weight: Floats,
+    scorer: Scorer, function: OnScores, n_samples: int, start: int, *chunk: Any
 ) -> Any:
+    X, sample, weight = chunk
     members = sparse.csc_array(
         (weight, sample, np.arange(len(sample) + 1)), (n_samples, len(sample))
     )
     return members @ function(scorer.predict(X), sample)
-
-
-def _check_balance(sample: Indices, splits: Splits, cv: Any) -> None:
-    """Refuse folds that follow the labels: training then lacks just what the test fold has."""
-    counts = np.array([np.bincount(sample[test], minlength=sample.max() + 1) for _, test in splits])
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    statistic = ((counts - expected) ** 2 / np.maximum(expected, 1)).sum()
-    if chdtrc((len(counts) - 1) * sample.max(), statistic) < _UNBALANCED:
-        raise ValueError(
-            f"The folds of cv={cv!r} hold very different labels, as when rows are sorted by label, "
-            "and that would look like contamination. Shuffle or stratify them, or pass a number."
-        )
