@@ -161,8 +161,8 @@ def diagnose(
     elif may_be_clean:
         (grave if np.diag(mixing).min() < 1 - _MATERIAL_NOISE else mild).append(
             "The estimated noise is not identified: overlapping classes with clean labels fit "
-            "as well. Rows are ranked, but none is flagged or corrected. More rows "
-            "would settle it, as would known flip_rates where they can be given."
+            "as well. Rows are ranked, but none is flagged or corrected. Errors that "
+            "depend on the features can look like this. Otherwise more rows may settle it."
         )
     if overlapping:
         grave.append(
