@@ -50,11 +50,11 @@ def test_theorem_1_the_worst_error_approaches_the_least_possible():
 
 
 def test_cyclic_flips_among_unequal_classes_end_with_equal_errors():
-    model = noisy_model(12_000, cyclic(3, 0.25), [0.6, 0.3, 0.1])
+    model = noisy_model(24_000, cyclic(3, 0.25), [0.6, 0.3, 0.1])
     classifier = MinmaxClassifier(random_state=0).fit(model)
     errors = class_errors(classifier, 3, separation=3)
-    # Undoing the flips adds the noise of the 2,700 other rows with its label to the rarest class's
-    # own 1,200, for a standard error of about 0.02.
+    # Undoing the flips adds the noise of the 5,400 other rows with its label to the rarest class's
+    # own 2,400. The difference of two errors then has a standard error of about 0.02.
     tolerance = 2.5 * 0.02
     assert np.ptp(errors) < tolerance
     assert_allclose(classifier.risks_, errors, atol=tolerance)

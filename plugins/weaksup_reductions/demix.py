@@ -102,7 +102,7 @@ class Demixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Reduction):
         self.samples_, self._n_features_out = found.sample_names, len(found.classes)
         self.components_ = members / members.sum(axis=1, keepdims=True)
         self.n_spanned_ = count_spanned_classes(
-            found.posterior, found.flip_rates, found.sample, weight, 1 - self.confidence_level
+            found.posterior, found.likelihood, found.sample, weight, 1 - self.confidence_level
         )
         if self.n_spanned_ < len(found.classes) and found.diagnostics.distinguishable:
             warn(

@@ -133,10 +133,12 @@ class NoveltyDetector(OutlierMixin, Configurable):
         classifier = MinmaxClassifier(criterion="accuracy", **(options | {"random_state": rng}))
         with allowing_equal_samples():
             classifier.fit(disguised.with_rows(sample_weight=weight * ~spare, groups=groups))
-        novelty = classifier.predict_proba(X)[:, -1]
+        proba = classifier.predict_proba(X)
+        # The order is the same, but a probability near 1 rounds to ties, and its complement not.
+        novelty, rank = proba[:, -1], -proba[:, :-1].sum(axis=1)
 
-        def by_class(rows: Mask) -> list[Floats]:
-            return [novelty[rows & (sample == index)] for index in range(len(labels))]
+        def by_class(rows: Mask, values: Floats = novelty) -> list[Floats]:
+            return [values[rows & (sample == index)] for index in range(len(labels))]
 
         # Hidden rows are exchangeable with the batch's nominal rows, and spare ones with new rows.
         limit = conformal.threshold(by_class(hidden) + by_class(spare), level)
@@ -159,7 +161,7 @@ class NoveltyDetector(OutlierMixin, Configurable):
 
         self.classifier_ = classifier
         self.offset_ = -min(limit, 1.0)
-        p_values = conformal.p_values(novelty[in_batch], by_class(hidden))
+        p_values = conformal.p_values(rank[in_batch], by_class(hidden, rank))
         self.p_values_ = np.where(weight[in_batch] > 0, p_values, 1.0)
         self.unlabeled_shares_ = shares
         self.unlabeled_shares_interval_ = Interval(

@@ -149,7 +149,7 @@ def test_estimated_noise_transfers_to_other_class_shares(noise_classifier):
 
 def test_labels_that_may_be_clean_are_not_corrected(noise_classifier):
     found = noise_classifier.decontamination_
-    found = attrs.evolve(found, diagnostics=attrs.evolve(found.diagnostics, may_be_clean=True))
+    found = attrs.evolve(found, supported_mixing=np.eye(2))
     y, y_pred, _ = model_output([0.6, 0.4])
     accuracy = metrics.accuracy_score(y, y_pred, decontamination=found)
     assert accuracy == pytest.approx(np.mean(y == y_pred))

@@ -16,10 +16,10 @@ from weaksup.typing import Floats
 # Irreducibility as a prior: the purest tenth of a class's rows are taken to be pure, with the
 # weight of √n rows. That keeps the fit from extrapolating far, and fades as n grows.
 _ANCHOR_SHARE = 0.1
-# Scores with hardly any noise fit the labels as well with no flips at all, and only irreducibility
-# says otherwise. So the purest √n rows also weigh as a share of all n, which falls to a quarter
-# where the noise is `_SMOOTH`, and on towards nothing.
-_FIRMNESS, _SMOOTH = 0.7, 0.03
+# Among many classes, a link that leaks a little to each fits as well as a few flips to each do, and
+# only irreducibility says otherwise. So the purest √n rows also weigh as a share of all n. That
+# falls to a quarter where the scores' noise is `_SMOOTH`, and is nothing for two classes.
+_FIRMNESS, _SMOOTH = 0.9, 0.03
 # Two samples count as alike above this p-value, as in the diagnostics' default.
 _ALIKE = 0.05
 # A fit keeps its start's unmixing and anchors. Clusters are a rough start, so both are renewed.
@@ -88,8 +88,8 @@ def _fit_mixing(samples: Samples, known: Floats) -> Floats:
         start = start_from_own_samples(subsample, known)
     else:
         for _ in range(_RESTARTS):
-            start = fit_jointly(subsample, start, _anchors(subsample, start))[1]
-    anchors, has_sample = _anchors(subsample, start), (known == 1).any(axis=0)
+            start = fit_jointly(subsample, start, _anchors(subsample, start, known))[1]
+    anchors, has_sample = _anchors(subsample, start, known), (known == 1).any(axis=0)
     if (~has_sample).sum() == 1:
         # The residue may not exist at all, and anchors would invent it from noise.
         anchors[~has_sample] = 0
@@ -97,10 +97,12 @@ def _fit_mixing(samples: Samples, known: Floats) -> Floats:
     return refine_mixing(samples, subsample, link, flip_rates)
 
 
-def _anchors(samples: Samples, flip_rates: Floats) -> Floats:
+def _anchors(samples: Samples, flip_rates: Floats, known: Floats) -> Floats:
     unmixed = samples.scores @ np.linalg.pinv(flip_rates, rtol=1e-6)
     sizes = samples.weight @ unmixed.clip(0, 1)
     firmness = _FIRMNESS / (1 + measure_noise(unmixed, samples.weight).mean() / _SMOOTH) ** 2
+    # Pure samples may overlap each other as much as they like.
+    firmness *= 0 if (known == 1).any() else 1 - 2 / len(flip_rates)
     anchors = np.zeros(unmixed.shape[::-1])
     for index, (order, size) in enumerate(zip(purest_first(unmixed, samples), sizes, strict=True)):
         weight, root = samples.weight[order], np.sqrt(size)

@@ -107,7 +107,9 @@ class SharesDisplay(Display):
         self.bars_ = ax.barh(rows, shares, 0.7, color="C0", alpha=0.5)
         if self.interval is not None:
             errors = [shares - low, high - shares]
-            ax.errorbar(shares, rows, xerr=errors, fmt="none", color="black", capsize=3)
+            ax.errorbar(
+                shares, rows, xerr=np.asarray(errors).tolist(), fmt="none", color="black", capsize=3
+            )
         ticks, labels, style = legible_ticks(names, points(ax)[1] / len(shares))
         ax.set_yticks(ticks, labels, **style)
         numbers = ax.secondary_yaxis("right")
