@@ -28,6 +28,8 @@ _LEAST_LIKELIHOOD = 1e-9
 # few hundred rows, a chance pattern inside one class would otherwise be read as overlap.
 _USUAL_SLOPES = np.array([[2.0], [1.0]])
 _SLOPES_PRECISION = np.array([[0.5], [2.0]])
+# At given rates, this part of it only keeps separable rows from driving the slopes to infinity.
+_LOOSE = 0.02
 
 
 def link_rows(samples: Samples) -> Samples:
@@ -125,6 +127,7 @@ def _maximise(
     indicator = sparse.csr_array((short_weight, (sample, np.arange(len(weight)))))
     is_joint, anchored = anchors is not None, np.nonzero([] if anchors is None else anchors)
     anchor_weight = np.empty(0) if anchors is None else anchors[anchored]
+    tightness = _SLOPES_PRECISION * (1 if is_joint else _LOOSE)
     # The search runs in units of roughly one standard error, and on the square roots of the
     # rates, in which a multinomial likelihood is equally curved everywhere.
     proba = evaluate(link.coefficients.astype(dtype), terms)
@@ -151,11 +154,11 @@ def _maximise(
         mean = coefficients[:2].mean(axis=1, keepdims=True)
         pull = coefficients[:2] - mean
         value = weight @ np.log(likelihood) - (pull**2).sum() / 2
+        value -= (tightness * (mean - _USUAL_SLOPES) ** 2).sum() / 2
+        pull += tightness * (mean - _USUAL_SLOPES) / n_classes
         by_root = np.empty(0)
         if anchors is not None:
             value += anchor_weight @ np.log(proba[anchored])
-            value -= (_SLOPES_PRECISION * (mean - _USUAL_SLOPES) ** 2).sum() / 2
-            pull += _SLOPES_PRECISION * (mean - _USUAL_SLOPES) / n_classes
             by_logit[anchored] += anchor_weight
             by_rate = (indicator @ (proba / likelihood).T).T
             by_rate -= (by_rate * rates).sum(axis=1, keepdims=True)
