@@ -9,6 +9,7 @@ import pytest
 from distributed import Client, LocalCluster, get_task_stream
 from numpy.testing import assert_allclose, assert_array_equal
 from planted import QUICK, cyclic, noisy_gaussians, true_posterior
+from problems import SUPERVISED, make, problem
 from sklearn.metrics import confusion_matrix
 
 from weaksup import ContaminationModel, decontaminate
@@ -125,6 +126,27 @@ def test_a_dask_batch_is_predicted_and_quantified(client):
     assert_allclose(fitted.predict_proba(lazy).compute(), fitted.predict_proba(batch), atol=1e-6)
     assert_allclose(fitted.estimate_shares(lazy), fitted.estimate_shares(batch), atol=1e-6)
     assert_allclose(fitted.estimate_shares(lazy), [0.7, 0.2, 0.1], atol=0.015)
+
+
+@pytest.mark.parametrize("stacked", [False, True])
+def test_every_row_of_a_large_batch_counts(stacked):
+    X, _, truth = noisy_gaussians(np.eye(3), 100_000, shares=[0.5, 0.3, 0.2], separation=8.0)
+    scores, y = true_posterior(X, np.ones(3), 8.0), np.where(np.arange(len(X)) < 900, truth, -1)
+    fitted = ClassSkewClassifier(**STORED).fit(
+        *(a[: None if stacked else 900] for a in (scores, y))
+    )
+    shares = fitted.unlabeled_shares_ if stacked else fitted.estimate_shares(scores[900:])
+    # The subsample alone would err by 0.008, its standard error.
+    assert_allclose(shares, np.bincount(truth[900:]) / len(truth[900:]), atol=0.001)
+
+
+@pytest.mark.parametrize("name", SUPERVISED)
+def test_every_reduction_predicts_a_dask_array_lazily(name):
+    X, y, _ = problem(name)
+    fitted = make(name).fit(X, y)
+    predicted = fitted.predict(da.from_array(X, (150, 6)))
+    assert isinstance(predicted, da.Array)
+    assert_array_equal(predicted.compute(scheduler="synchronous"), fitted.predict(X))
 
 
 def test_folds_run_on_the_cluster_through_joblib(client):

@@ -27,7 +27,7 @@ estimation
 disambiguation
 registry
 proportion decontamination config
-configurable metrics rule
+configurable metrics rule further_batch
 classifier
 minmax reduction separation
 testing plots

@@ -7,10 +7,12 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from weaksup.containers import count_rows, is_lazy, take_rows
 from weaksup.parallel import Jobs
+
+__all__ = ["over_rows"]
 
 # Small enough that temporary tables cost little memory, and large enough to hide Python's time.
 _CHUNK_CELLS = 500_000
@@ -45,6 +47,16 @@ def map_chunks(
     library, fill = import_module("dask.array"), partial(_stacked, function, shape, dtype, _QUIET)
     pairs = zip(_tasks(fill, arrays), arrays[0].chunks[0], strict=True)
     return library.concatenate([library.from_delayed(t, (n, *shape), dtype) for t, n in pairs])
+
+
+def over_rows(
+    function: Callable[[Any], Any], X: Any, shape: tuple[int, ...], dtype: DTypeLike
+) -> NDArray[Any]:
+    """Apply a function to all rows at once, or by chunks if they are not in memory."""
+    if is_lazy(X) or isinstance(X, np.memmap):
+        rows: NDArray[Any] = map_chunks(partial(_anywhere, function), X, shape=shape, dtype=dtype)
+        return rows
+    return np.asarray(function(X))
 
 
 def align(values: Any, X: Any) -> Any:
@@ -83,6 +95,10 @@ def _each(function: OnChunk, jobs: Jobs, first: int, *arrays: Any) -> Iterator[A
     for start in jobs.watch(starts, "chunks", len(starts)):
         rows = slice(start, start + starts.step)
         yield function(first + start, *(take_rows(each, rows) for each in arrays))
+
+
+def _anywhere(function: Callable[[Any], Any], start: int, X: Any) -> Any:
+    return function(np.asarray(X))
 
 
 def _listed(function: OnChunk, first: int, *arrays: Any) -> list[Any]:

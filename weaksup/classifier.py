@@ -1,5 +1,6 @@
 """The classifier that `MinmaxClassifier` and every reduction share."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -12,22 +13,22 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from weaksup.backends import Backend
-from weaksup.chunks import map_chunks
+from weaksup.chunks import over_rows
 from weaksup.configurable import Configurable, all_or_nothing
-from weaksup.containers import as_rows, is_lazy, match_columns
+from weaksup.containers import as_rows, match_columns
 from weaksup.criteria import (
     CriterionLike,
     check_criterion,
 )
 from weaksup.decontamination import Decontamination, decontaminate_scored, for_given_rows
 from weaksup.diagnostics import describe_misfit, warn
+from weaksup.further_batch import quantify_rows, shares_interval
 from weaksup.likelihood import calibrate, link_rows, linked_posterior
 from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel, check_weights
 from weaksup.rule import Rule, learn_rule
 from weaksup.samples import Samples
 from weaksup.scoring import Scoring
-from weaksup.spread import NormalSpread
 from weaksup.typing import Features, Floats, Seed
 from weaksup.uncertainty import Interval
 
@@ -67,7 +68,7 @@ class BaseClassifier(ClassifierMixin, Configurable):
         """Return the true class that the criterion prefers for each row."""
         X = self._check_rows(X)
         predict = partial(_predict, self._rule, self.classes_)
-        return _over_rows(predict, X, (), self.classes_.dtype)
+        return over_rows(predict, X, (), self.classes_.dtype)
 
     def predict_proba(self, X: Features) -> Floats:
         """Return the calibrated probability of each true class, in the order of `classes_`.
@@ -76,7 +77,7 @@ class BaseClassifier(ClassifierMixin, Configurable):
         those of the training rows. The criterion does not change it.
         """
         X = self._check_rows(X)
-        return _over_rows(partial(_predict_proba, self._rule), X, self.classes_.shape, float)
+        return over_rows(partial(_predict_proba, self._rule), X, self.classes_.shape, float)
 
     def null_class(self, model: ContaminationModel) -> int:
         """Return the index of the class whose error a bare Neyman-Pearson level bounds."""
@@ -91,22 +92,13 @@ class BaseClassifier(ClassifierMixin, Configurable):
         It warns if the batch does not look like a mixture of those classes. With
         `return_interval`, it returns (low, high) for the shares too.
         """
-        proba, quantifier = self._training_proba(X), self.decontamination_.quantifier
-        assert quantifier is not None  # for the type checker: available_if has seen to it
-        batch = quantifier.quantify(proba, check_weights(sample_weight, proba))
+        X, found = self._check_rows(X), self.decontamination_
+        assert found.quantifier is not None  # for the type checker: available_if has seen to it
+        weight = check_weights(sample_weight, X)
+        batch = quantify_rows(found.quantifier, self._scoring_function(), X, weight)
         if not batch.is_mixture:
             warn(describe_misfit(batch))
-        if not return_interval:
-            return batch.shares
-        uncertainty = attrs.evolve(
-            self.decontamination_.uncertainty,
-            spread=NormalSpread(mixing=batch.shares[None], covariances={0: batch.covariance}),
-            known=np.full((1, len(batch.shares)), np.nan),
-            known_rates=None,
-            sizes=np.ones(1),
-            unidentified=np.array([not self.decontamination_.diagnostics.distinguishable]),
-        )
-        return batch.shares, uncertainty.interval(uncertainty.draws[0][:, 0], batch.shares)
+        return (batch.shares, shares_interval(found, batch)) if return_interval else batch.shares
 
     @property
     def mixing_interval_(self) -> Interval:
@@ -128,9 +120,8 @@ class BaseClassifier(ClassifierMixin, Configurable):
             raise AttributeError("There are no unlabeled shares: fit had no unlabeled rows.")
         return self.decontamination_.unlabeled
 
-    def _training_proba(self, X: Features) -> Floats:
-        X = self._check_rows(X)
-        return self._rule.link(self._rule.scorer.predict(X))
+    def _scoring_function(self) -> Callable[[Features], Floats]:
+        return self._rule.proba
 
     def _note_features(self, X: Features) -> None:
         validate_data(self, X, skip_check_array=True)
@@ -185,20 +176,12 @@ class BaseClassifier(ClassifierMixin, Configurable):
         return tags
 
 
-def _over_rows(function: Any, X: Features, shape: tuple[int, ...], dtype: Any) -> NDArray[Any]:
-    """Apply a function to all rows at once, or by chunks if they are not in memory."""
-    if is_lazy(X) or isinstance(X, np.memmap):
-        rows: NDArray[Any] = map_chunks(function, X, shape=shape, dtype=dtype)
-        return rows
-    return np.asarray(function(0, X))
+def _predict(rule: Rule, classes: NDArray[Any], X: Features) -> NDArray[Any]:
+    return np.asarray(classes[(rule.proba(X) @ rule.gains).argmax(axis=1)])
 
 
-def _predict(rule: Rule, classes: NDArray[Any], start: int, X: Features) -> NDArray[Any]:
-    return np.asarray(classes[(rule.link(rule.scorer.predict(X)) @ rule.gains).argmax(axis=1)])
-
-
-def _predict_proba(rule: Rule, start: int, X: Features) -> Floats:
-    return normalize(rule.link(rule.scorer.predict(X)) * rule.shift)
+def _predict_proba(rule: Rule, X: Features) -> Floats:
+    return normalize(rule.proba(X) * rule.shift)
 
 
 def _held_to_evidence(

@@ -1,5 +1,7 @@
 """The two ways to Π̂: finding classes that no sample isolates, and counting known ones."""
 
+from functools import partial
+
 import attrs
 import numpy as np
 
@@ -13,12 +15,12 @@ from weaksup.likelihood import calibrate, link_rows, posterior
 from weaksup.link import Link
 from weaksup.mixing import complete, flip_rates_from_mixing, mixing_from_flip_rates, normalize
 from weaksup.pools import Pools
-from weaksup.quantifier import Quantifier, Quantity
+from weaksup.quantifier import Quantifier, Quantity, Statistic
 from weaksup.samples import Samples
 from weaksup.scoring import Scoring
 from weaksup.spread import NormalSpread, Spread, VertexSpread
 from weaksup.structure import match_classes
-from weaksup.typing import Floats, Mask
+from weaksup.typing import Floats, Indices, Mask
 
 # Known flip rates conflict with the labels if a label's share is off by this many standard errors,
 # and by this much, since known rates are often rounded.
@@ -133,9 +135,9 @@ def quantify_samples(scoring: Scoring, samples: Samples) -> Estimate:
     estimate, batches = np.ones(model.mixing.shape), {}
     for index in np.flatnonzero(np.isnan(model.mixing).any(axis=1)).tolist():
         rows = model.sample == index
-        batches[index] = quantifier.quantify(
-            proba[rows], model.sample_weight[rows] * scoring.seen[index]
-        )
+        seen = scoring.seen[index]
+        mean = partial(_mean_of_sample, scoring, link, index) if seen < 1 - 1e-9 else None
+        batches[index] = quantifier.quantify(proba[rows], seen * model.sample_weight[rows], mean)
         estimate[index] = batches[index].shares
     mixing = complete(model.mixing, estimate)
     # The link refers to the pure samples' class shares, and a posterior to its own sample's.
@@ -152,6 +154,14 @@ def quantify_samples(scoring: Scoring, samples: Samples) -> Estimate:
         quantifier=quantifier,
         batches=tuple(batches.values()),
     )
+
+
+def _mean_of_sample(scoring: Scoring, link: Link, index: int, statistic: Statistic) -> Floats:
+    return np.asarray(scoring.mean_given(partial(_linked, link, statistic))[index])
+
+
+def _linked(link: Link, statistic: Statistic, scores: Floats, sample: Indices) -> Floats:
+    return statistic(link(scores))
 
 
 def _unseen_flips(flip_rates: Floats, sizes: Floats) -> Floats:

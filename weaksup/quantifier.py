@@ -1,5 +1,7 @@
 """Class shares of a batch, when every class has a pure sample."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 import attrs
@@ -11,6 +13,9 @@ from weaksup.link import Link
 from weaksup.mixing import normalize
 from weaksup.samples import Samples, effective_weights
 from weaksup.typing import Floats, Indices
+
+Statistic = Callable[[Floats], Floats]
+Mean = Callable[[Statistic], Floats]
 
 # The shares from these passes only choose the statistic, so they need not have converged.
 _EM_PASSES = 20
@@ -58,14 +63,17 @@ class Quantifier:
         prior = normalize(pure.sizes)
         return cls(proba=link(pure.scores), prior=prior, truth=pure.sample, weight=pure.weight)
 
-    def quantify(self, proba: Floats, weight: Floats) -> Quantity:
-        """Return a batch's class shares from its probabilities, and how well they explain it."""
+    def quantify(self, proba: Floats, weight: Floats, mean: Mean | None = None) -> Quantity:
+        """Return a batch's class shares from its probabilities, and how well they explain it.
+
+        If these rows are a subsample, `mean` gives a statistic's mean over the whole batch.
+        """
         weight = effective_weights(weight)
-        shares, covariance = self._shares(proba, weight)
+        shares, covariance = self._shares(proba, weight, mean)
         misfit, p_value = self._misfit(proba, weight)
         return Quantity(shares=shares, covariance=covariance, misfit=misfit, p_value=p_value)
 
-    def _shares(self, proba: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    def _shares(self, proba: Floats, weight: Floats, mean: Mean | None) -> tuple[Floats, Floats]:
         """Return the classes' shares of a batch, and their covariance.
 
         The mean of any statistic over the batch is the mixture of its means over the classes,
@@ -77,7 +85,7 @@ class Quantifier:
         for _ in range(_EM_PASSES):
             likeliest = gain * ((weight / (proba @ gain)) @ proba) / weight.sum()
             gain = ((1 - _EVEN_PART) * likeliest + _EVEN_PART / n_classes) / self.prior
-        batch, known = normalize(proba * gain), normalize(self.proba * gain)
+        batch, known = _tilt(gain, proba), _tilt(gain, self.proba)
         scale = 1 / np.sqrt(gain * self.prior)
         means = self._class_means(known) * scale
         # The mean over a class of few rows is itself uncertain. Charging that variance for moving
@@ -85,7 +93,8 @@ class Quantifier:
         spread = self._class_means(known**2) @ scale**2 - (means**2).sum(axis=1)
         doubt = np.sqrt((spread + scale**2 / sizes**2).clip(0) / sizes)
         design = np.vstack([means.T, np.diag(doubt)])
-        target = np.append(weight @ batch / weight.sum() * scale, doubt * normalize(sizes))
+        observed = weight @ batch / weight.sum() if mean is None else mean(partial(_tilt, gain))
+        target = np.append(observed * scale, doubt * normalize(sizes))
         shares = normalize(nnls(design, target)[0])
 
         # The equation's error is that of the batch's mean, and of each class's by its share.
@@ -133,3 +142,7 @@ class Quantifier:
         top = proba.argmax(axis=1)
         level = (proba.max(axis=1)[:, None] >= cuts[top]).sum(axis=1)
         return np.asarray(top * (len(_CONFIDENCE_CUTS) + 1) + level)
+
+
+def _tilt(gain: Floats, proba: Floats) -> Floats:
+    return normalize(proba * gain)

@@ -14,7 +14,7 @@ from weaksup.mixing import normalize
 from weaksup.risks import class_weights, corrected_risks, effective_sizes
 from weaksup.samples import Samples, effective_weights
 from weaksup.scoring import Scorer, Scoring
-from weaksup.typing import Floats
+from weaksup.typing import Features, Floats
 
 # A rule has one number per class, which this many cells of rows by classes determine well.
 _RULE_CELLS = 500_000
@@ -34,6 +34,10 @@ class Rule:
     gains: Floats
     risks: Floats
 
+    def proba(self, X: Features) -> Floats:
+        """Return P(class | row) at the training rows' class shares."""
+        return self.link(self.scorer.predict(X))
+
 
 def learn_rule(
     scoring: Scoring, everything: Samples, found: Decontamination, criterion: Criterion
@@ -45,8 +49,8 @@ def learn_rule(
     """
     if found.pooled is not None:
         return _learn_from_posteriors(scoring, found, found.pooled, criterion)
-    model = scoring.model
-    samples = everything.thin(_rule_size(len(model.classes)))
+    model, limit = scoring.model, _rule_size(len(scoring.model.classes))
+    samples = everything.thin(limit)
     mixing, shares = found.mixing, found.class_shares
     if found.quantifier is not None:
         mixing, shares = np.eye(len(shares)), found.quantifier.prior
@@ -62,7 +66,9 @@ def learn_rule(
     predicted = (proba @ gains).argmax(axis=1)
     risks = corrected_risks(predicted, weights)
     # No error is negative, so one that seems so beyond doubt shows that Π̂ is wrong.
-    impossible = risks < -_LEAST_EXCESS - 1 / np.sqrt(sizes)
+    # Among many classes, the least of the errors strays further by chance.
+    seen = effective_sizes(everything.as_seen().thin(limit, keep_sizes=False), mixing)
+    impossible = risks < -_LEAST_EXCESS - np.sqrt(np.maximum(np.log(len(risks)), 1) / seen)
     if impossible.any() and found.diagnostics.identified:
         warn(
             f"The corrected errors of the classes {quote(model.classes[impossible])} are negative, "

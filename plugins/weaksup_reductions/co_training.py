@@ -1,6 +1,7 @@
 """Co-training: a classifier of one view makes labels that are merely noisy for the other."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import attrs
@@ -16,6 +17,7 @@ from weaksup import (
     MinmaxClassifier,
     Reduction,
 )
+from weaksup.chunks import over_rows
 from weaksup.configurable import all_or_nothing
 from weaksup.containers import as_rows, count_rows, take_columns
 from weaksup.criteria import CriterionLike, check_criterion
@@ -138,12 +140,13 @@ class CoTrainingClassifier(Reduction):
 
     def predict(self, X: Features) -> NDArray[Any]:
         """Return the class that the criterion prefers for each row, by both views."""
-        evidence = self._evidence(X)
-        return self._decider.predict(evidence)
+        X = self._check_rows(X)
+        return over_rows(self._predict, X, (), self.classes_.dtype)
 
     def predict_proba(self, X: Features) -> Floats:
         """Return the probability of each class by both views, at the training rows' shares."""
-        return self._training_proba(X)
+        X = self._check_rows(X)
+        return over_rows(self._proba, X, self.classes_.shape, float)
 
     def score(self, X: Features, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy on the rows that y labels. Those labels are taken as right."""
@@ -249,12 +252,17 @@ class CoTrainingClassifier(Reduction):
 
     def _evidence(self, X: Features) -> Features:
         """Return what the decider reads: the views' joint probabilities, or else their columns."""
-        X = self._check_rows(X)
         if self._rounds:
             return combine(self._rounds, X)[:, self._order]
         return X if self._used is None else take_columns(X, self._used)
 
-    def _training_proba(self, X: Features) -> Floats:
+    def _predict(self, X: Features) -> NDArray[Any]:
+        return self._decider.predict(self._evidence(X))
+
+    def _scoring_function(self) -> Callable[[Features], Floats]:
+        return self._proba
+
+    def _proba(self, X: Features) -> Floats:
         evidence = self._evidence(X)
         return np.asarray(evidence if self._rounds else self._decider.predict_proba(evidence))
 

@@ -28,12 +28,26 @@ def stand_in(
             "scorer='precomputed', or fit to rows that are in memory, and then predict the rest."
         )
     if model.pools is None and is_precomputed:
-        limit = max(_MOST_CELLS // len(model.sample_names), _LEAST_ROWS)
+        limit = subsample_size(len(model.sample_names))
         if may_subsample and (is_lazy(model.X) or count_rows(model.X) > limit):
             return _subsample(model, limit, seed)
     elif model.pools is None and is_frequency_table(model.X, model.sample, model.sample_weight):
         model = _repeat_rows(model)
     return model, np.ones(len(model.sample_names))
+
+
+def subsample_size(n_columns: int) -> int:
+    """Return how many rows of scores are enough to fit to."""
+    return max(_MOST_CELLS // n_columns, _LEAST_ROWS)
+
+
+def draw_rows(
+    X: Features, sample: Indices, weight: Floats, chance: Floats, seed: int
+) -> tuple[Features, Indices, Indices, Floats]:
+    """Collect each row with its sample's chance: its features, position, sample and weight."""
+    parts = each_chunk(partial(_keep, chance, seed), X, sample, weight)
+    kept, rows, samples, weights = zip(*parts, strict=True)
+    return stack_rows(kept), np.concatenate(rows), np.concatenate(samples), np.concatenate(weights)
 
 
 def _subsample(
@@ -46,12 +60,10 @@ def _subsample(
     """
     counts, totals = model.totals(model.sample_weight > 0), model.totals(model.sample_weight)
     chance = np.maximum(limit / counts.sum(), limit / len(counts) / 2 / counts)
-    keep = partial(_keep, chance, seed)
-    X, *vectors = zip(*each_chunk(keep, model.X, model.sample, model.sample_weight), strict=True)
-    rows, sample, weight = map(np.concatenate, vectors)
+    X, rows, sample, weight = draw_rows(model.X, model.sample, model.sample_weight, chance, seed)
     seen = np.bincount(sample, weight) / totals
     smaller = model.replace(
-        X=stack_rows(X),
+        X=X,
         sample=sample,
         sample_weight=weight / seen[sample],
         groups=None if model.groups is None else np.asarray(model.groups[rows]),

@@ -1,0 +1,51 @@
+"""The class shares of a batch that arrives after the fit, however large it is."""
+
+from collections.abc import Callable
+from functools import partial
+
+import attrs
+import numpy as np
+
+from weaksup.chunks import sum_chunks
+from weaksup.containers import is_lazy
+from weaksup.decontamination import Decontamination
+from weaksup.quantifier import Quantifier, Quantity, Statistic
+from weaksup.scoring.stand_in import draw_rows, subsample_size
+from weaksup.spread import NormalSpread
+from weaksup.typing import Features, Floats
+from weaksup.uncertainty import Interval
+
+Score = Callable[[Features], Floats]
+
+
+def quantify_rows(quantifier: Quantifier, score: Score, X: Features, weight: Floats) -> Quantity:
+    """Quantify rows, given what turns them into probabilities at the quantifier's prior."""
+    if not (is_lazy(X) or isinstance(X, np.memmap)):
+        X, score = score(X), np.asarray
+    chance = subsample_size(len(quantifier.prior)) / float((weight > 0).sum())
+    if chance >= 1:
+        return quantifier.quantify(score(np.asarray(X)), np.asarray(weight))
+    rows, _, _, kept = draw_rows(X, np.zeros_like(weight, dtype=int), weight, np.array([chance]), 0)
+
+    def mean(statistic: Statistic) -> Floats:
+        total = sum_chunks(partial(_total, score, statistic), X, weight)
+        return np.asarray(total / float(weight.sum()))
+
+    return quantifier.quantify(score(rows), kept, mean)
+
+
+def shares_interval(found: Decontamination, batch: Quantity) -> Interval:
+    """Return (low, high) for a batch's shares, at the level of the fit."""
+    uncertainty = attrs.evolve(
+        found.uncertainty,
+        spread=NormalSpread(mixing=batch.shares[None], covariances={0: batch.covariance}),
+        known=np.full((1, len(batch.shares)), np.nan),
+        known_rates=None,
+        sizes=np.ones(1),
+        unidentified=np.array([not found.diagnostics.distinguishable]),
+    )
+    return uncertainty.interval(uncertainty.draws[0][:, 0], batch.shares)
+
+
+def _total(score: Score, statistic: Statistic, start: int, X: Features, weight: Floats) -> Floats:
+    return np.asarray(weight @ statistic(score(X)))
