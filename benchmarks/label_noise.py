@@ -3,10 +3,9 @@
     pip install cleanlab
     OMP_NUM_THREADS=1 python benchmarks/label_noise.py FOLDER
     OMP_NUM_THREADS=1 python benchmarks/label_noise.py --generated 100000
-    OMP_NUM_THREADS=1 python benchmarks/label_noise.py --stored
 
 Each data set gives one task: up to 8,000 training rows and 4,000 clean test rows. Generated rows
-have 15 features and 5 classes. Stored probabilities are 1,000,000 × 10. Times are CPU seconds.
+have 15 features and 5 classes. Times are CPU seconds.
 """
 
 import argparse
@@ -19,9 +18,6 @@ from typing import Any
 
 import numpy as np
 from cleanlab.classification import CleanLearning
-from cleanlab.count import estimate_py_and_noise_matrices_from_probabilities
-from cleanlab.filter import find_label_issues
-from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -78,42 +74,20 @@ def compare_on_features(datasets: Iterable[Dataset], n_rows: int, seed: int) -> 
         print("| {} | {:.4f} | {:.4f} | {:.4f} | {:.2f} |".format(name, *means))
 
 
-def compare_on_stored_scores(seed: int) -> None:
-    rng = np.random.default_rng(seed)
-    y_true = rng.integers(10, size=1_000_000)
-    y = flipped(y_true, seed + 1)
-    posterior = softmax(3 * rng.normal(3 * np.eye(10)[y_true]), axis=1)
-    proba = posterior @ confusion_matrix(y_true, y, normalize="true")
-
-    start = time.process_time()
-    classifier = LabelNoiseClassifier(scorer="precomputed", random_state=0).fit(proba, y)
-    classifier.label_errors()
-    ours = time.process_time() - start, flip_error(classifier.flip_rates_, y_true, y)
-    start = time.process_time()
-    noise_matrix = estimate_py_and_noise_matrices_from_probabilities(y, proba)[1]
-    find_label_issues(y, proba, return_indices_ranked_by="self_confidence", n_jobs=1)
-    theirs = time.process_time() - start, flip_error(noise_matrix.T, y_true, y)
-    for name, (seconds, error) in (("weaksup", ours), ("cleanlab", theirs)):
-        print(f"stored scores, {name}: flip rates {error:.4f}, {seconds:.2f} s")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?", help=".npz files with keys X and y")
     parser.add_argument("--generated", type=int, metavar="ROWS", help="train on generated rows")
-    parser.add_argument("--stored", action="store_true", help="start from stored probabilities")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    if not (arguments.folder or arguments.generated or arguments.stored):
-        parser.error("give a folder, --generated or --stored")
+    if not (arguments.folder or arguments.generated):
+        parser.error("give a folder or --generated")
     warnings.simplefilter("ignore")
     if arguments.folder:
         compare_on_features(read_folder(arguments.folder), 8000, arguments.seed)
     if arguments.generated:
         X, y = blobs(2 * arguments.generated, 5, arguments.seed)
         compare_on_features([("blobs", X[:, :15], y)], arguments.generated, arguments.seed)
-    if arguments.stored:
-        compare_on_stored_scores(arguments.seed)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,8 @@ _EM_PASSES = 20
 _EVEN_PART = 0.1
 # Rows are binned by their likeliest class, then at these quantiles of their confidence in it.
 _CONFIDENCE_CUTS = (0.03, 0.1, 0.3)
+# Equal scores must share a cell, though a large batch is linked in single precision.
+_ROUNDING = 1e-5
 # A cell with fewer expected rows is too rough for a normal approximation without padding.
 _PADDING_ROWS = 1.0
 # Held-out scores are a little noisier than those of new rows, which a large batch can detect. So a
@@ -140,7 +142,7 @@ class Quantifier:
         for index in np.unique(likeliest):
             cuts[index] = np.quantile(confidence[likeliest == index], _CONFIDENCE_CUTS)
         top = proba.argmax(axis=1)
-        level = (proba.max(axis=1)[:, None] >= cuts[top]).sum(axis=1)
+        level = (proba.max(axis=1)[:, None] >= cuts[top] - _ROUNDING).sum(axis=1)
         return np.asarray(top * (len(_CONFIDENCE_CUTS) + 1) + level)
 
 
