@@ -73,3 +73,18 @@ def test_an_estimated_contamination_keeps_the_interval_wide_on_a_huge_test_set()
 def test_a_wrong_option_is_explained(metric, options, message):
     with pytest.raises(ValueError, match=message):
         interval(metric, [0, 1], [0, 1], flip_rates=BINARY, **options)
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "average_precision"])
+def test_binning_many_scores_keeps_the_interval(metric, monkeypatch):
+    rng = np.random.default_rng(0)
+    truth = rng.random(6000) < 0.3
+    y, scores = truth ^ (rng.random(6000) < 0.1), rng.normal(1.5 * truth)
+    options = {"flip_rates": [[0.9, 0.1], [0.1, 0.9]], "n_draws": 400, "random_state": 0}
+    binned = metrics.confidence_interval(metric, y, scores, **options)
+    monkeypatch.setattr("weaksup.metrics.interval._MOST_CELLS", np.inf)
+    exact = metrics.confidence_interval(metric, y, scores, **options)
+    assert binned.low != exact.low
+    assert [binned.low, binned.high] == pytest.approx(
+        [exact.low, exact.high], abs=0.15 * (exact.high - exact.low)
+    )

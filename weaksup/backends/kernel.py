@@ -41,6 +41,8 @@ _CORNER_REACH = 1.5
 # The evidence runs to twice λ̂, or to this λ where κ̂ is 1, in enough steps for a smooth line.
 _SHOWN_LAMBDA = 10.0
 _N_LAMBDAS = 25
+# This many take about ten seconds, and the bias that is left hardly shrinks with more.
+_MOST_ROWS = 100_000
 
 
 class KernelBackend(Backend):
@@ -48,7 +50,8 @@ class KernelBackend(Backend):
 
     The distance d̂(λ) to that set is convex, and near 0 until λ = 1/(1 − κ*). With several
     components, H is whichever blend of them keeps d̂ least at each λ. The backend reads only the
-    features, and trains no scorer. Time and memory are linear in the number of rows.
+    features, and trains no scorer. Time and memory are linear in the rows, up to the 100,000
+    that it reads at most.
 
     The kernel weighs all columns alike, so κ̂ is too high if many are irrelevant or the classes
     overlap. With few columns and classes well apart it is a little low, and that bias fades more
@@ -142,6 +145,7 @@ class KernelBackend(Backend):
             raise ValueError(f"width must be None or from {low} to {high}, got {width!r}.")
         if not isinstance(n_landmarks, Integral) or n_landmarks < 2:
             raise ValueError(f"n_landmarks must be an integer of at least 2, got {n_landmarks!r}.")
+        samples = samples.as_seen().thin(_MOST_ROWS, keep_sizes=False)
         return measure_discrepancy(samples, width, n_landmarks)
 
 

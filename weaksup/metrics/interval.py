@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtr
 from sklearn.utils import check_random_state, gen_batches
 
 from weaksup.metrics.contamination import Keywords
@@ -15,6 +16,8 @@ from weaksup.typing import Floats, Seed
 
 # Tables are drawn this many cells at a time, since one of scores has a column for every row.
 _CELLS_AT_ONCE = 500_000
+# A larger table of samples by scores is binned to about the second size, with these bins at least.
+_MOST_CELLS, _BINNED_CELLS, _LEAST_BINS = 10_000, 1_000, 100
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -74,7 +77,10 @@ def confidence_interval(
     if not isinstance(n_draws, Integral) or n_draws < 1:
         raise ValueError(f"n_draws must be a positive integer, got {n_draws!r}.")
     evaluation = evaluate(metric, y, y_pred, sample_weight, contamination, average, pos_label)
-    draws = _draw_values(evaluation, n_draws, check_random_state(random_state))
+    coarse = _binned(evaluation)
+    draws = _draw_values(coarse, n_draws, check_random_state(random_state))
+    if coarse is not evaluation:  # the bins keep the metric's spread, and move its value a little
+        draws += evaluation.value() - coarse.value()
     # Where a draw leaves the metric undefined, it could be anything.
     low = np.quantile(np.nan_to_num(draws, nan=0), tail, axis=1).min(axis=0)
     high = np.quantile(np.nan_to_num(draws, nan=1), 1 - tail, axis=1).max(axis=0)
@@ -84,6 +90,19 @@ def confidence_interval(
         low=in_range(np.fmin(low, estimate)),
         high=in_range(np.fmax(high, estimate)),
     )
+
+
+def _binned(evaluation: Evaluation) -> Evaluation:
+    """Merge neighbouring scores, if there are so many that drawing each would take minutes."""
+    tally = evaluation.tally
+    if tally.positive is None or tally.table.size <= _MOST_CELLS:
+        return evaluation
+    # The bins are narrow at both ends of the ranking, where precision changes fastest.
+    edges = ndtr(np.linspace(-3.5, 3.5, max(_BINNED_CELLS // len(tally.table), _LEAST_BINS)))
+    ranks = np.cumsum(tally.table.sum(axis=0)) / tally.table.sum()
+    starts = np.unique(np.append(0, np.searchsorted(ranks, edges)))
+    table, outputs = np.add.reduceat(tally.table, starts, axis=1), tally.outputs[starts]
+    return attrs.evolve(evaluation, tally=attrs.evolve(tally, table=table, outputs=outputs))
 
 
 def _draw_values(evaluation: Evaluation, n_draws: int, rng: np.random.RandomState) -> Floats:
