@@ -1,10 +1,13 @@
 """Stored scores that are too many to fit at once, on disk or on a cluster."""
 
+import pickle
 import tracemalloc
 
+import dask
 import dask.array as da
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, get_task_stream
 from numpy.testing import assert_allclose, assert_array_equal
@@ -13,7 +16,15 @@ from problems import SUPERVISED, make, problem
 from sklearn.metrics import confusion_matrix
 
 from weaksup import ContaminationModel, decontaminate
-from weaksup.reductions import ClassSkewClassifier, LabelNoiseClassifier, PUClassifier
+from weaksup.metrics import accuracy_score
+from weaksup.reductions import (
+    ClassSkewClassifier,
+    Demixer,
+    LabelNoiseClassifier,
+    PartialLabelClassifier,
+    PUClassifier,
+)
+from weaksup.scoring.stand_in import rows_to_test
 
 STORED = {"scorer": "precomputed", "random_state": 0}
 RATES = cyclic(3, 0.2)
@@ -31,6 +42,13 @@ def client():
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
     with LocalCluster(n_workers=2, processes=True, **options) as cluster, Client(cluster) as client:
         yield client
+
+
+@pytest.fixture
+def partition():
+    """Run Dask in this process, and return what splits an array, with one partition empty."""
+    with dask.config.set(scheduler="synchronous"):
+        yield lambda rows: da.from_array(rows, ((2000, 0, len(rows) - 2000), *rows.shape[1:]))
 
 
 def stored(n_rows=60_000, rates=RATES):
@@ -162,3 +180,96 @@ def test_features_in_a_dask_array_are_refused_for_fitting():
     X, y, _ = noisy_gaussians(RATES, 100)
     with pytest.raises(TypeError, match="scorer='precomputed'"):
         LabelNoiseClassifier().fit(da.from_array(X), y)
+
+
+def test_weights_that_sum_to_one_lose_no_evidence_in_the_subsample():
+    scores, y, _ = stored(20_000)
+    plain, scaled = (
+        LabelNoiseClassifier(**STORED).fit(scores, y, np.full(len(y), weight))
+        for weight in (1, 1 / len(y))
+    )
+    assert_allclose(scaled.flip_rates_interval_, plain.flip_rates_interval_, atol=1e-4)
+
+
+def test_the_few_rows_that_hold_the_weight_are_all_in_the_subsample():
+    scores, y, _ = stored(20_000)
+    is_heavy = np.arange(len(y)) % 20 == 0
+    expected = LabelNoiseClassifier(**STORED).fit(scores[is_heavy], y[is_heavy])
+    found = LabelNoiseClassifier(**STORED).fit(scores, y, np.where(is_heavy, 1, 1e-9))
+    widths = (np.ptp(each.flip_rates_interval_, axis=0).diagonal() for each in (found, expected))
+    assert_allclose(*widths, rtol=0.15)
+
+
+def test_none_of_very_many_samples_is_left_out_of_the_subsample():
+    sample = np.arange(100_000) % 2000
+    kept = rows_to_test(sample[:, None], sample, np.ones(len(sample)), 2000)[1]
+    assert len(kept) < len(sample) / 2
+    assert len(np.unique(kept)) == 2000
+
+
+def test_a_large_batch_of_mostly_zero_weights_is_not_collected(partition, monkeypatch):
+    scores, y, _ = stored(8000, np.eye(3))
+    fitted = ClassSkewClassifier(**STORED).fit(scores[:900], y[:900])
+    expected = fitted.estimate_shares(scores[-900:])
+    monkeypatch.setattr(da.Array, "__array__", lambda *_, **__: pytest.fail("collected"))
+    found = fitted.estimate_shares(partition(scores), np.arange(8000) >= 7100)
+    assert_allclose(found, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["string", "category", object])
+def test_pandas_columns_go_with_dask_scores(dtype, partition):
+    scores, y, _ = stored(5000)
+    names = pd.Series(np.array(["a", "b", "c"])[y], dtype=dtype)
+    rows = names, pd.Series(1 + y), pd.Series(np.arange(5000) // 2).astype(str)
+    expected = LabelNoiseClassifier(**STORED).fit(scores, *rows)
+    found = LabelNoiseClassifier(**STORED).fit(partition(scores), *rows)
+    assert_allclose(found.flip_rates_, expected.flip_rates_, atol=1e-6)
+
+
+def test_gaps_beside_dask_scores_are_refused_by_their_row(partition):
+    scores, y, _ = stored(5000)
+    masked, classifier = (
+        np.ma.array(y, mask=np.arange(5000) == 4321),
+        LabelNoiseClassifier(**STORED),
+    )
+    with pytest.raises(ValueError, match=r"1 missing labels .* row 4321"):
+        classifier.fit(partition(scores), masked)
+    with pytest.raises(ValueError, match="groups has a missing value in row 4321"):
+        classifier.fit(partition(scores), y, groups=masked)
+
+
+def test_gaps_among_lazy_strings_mark_unlabeled_rows(partition):
+    scores, y, _ = stored(5000, np.array([[1, 0], [0.6, 0.4]]))
+    labels = np.where(y == 1, "spam", np.resize([None, np.nan], 5000))
+    expected = PUClassifier(**STORED).fit(scores, labels)
+    found = PUClassifier(**STORED).fit(partition(scores), partition(labels))
+    assert_allclose(found.mixing_, expected.mixing_, atol=1e-6)
+
+
+@pytest.mark.parametrize("is_lazy", [False, True])
+def test_a_label_of_no_weight_is_left_out_beside_dask_scores(is_lazy, partition):
+    scores, y, _ = stored(5000, np.eye(3))
+    labels = partition(y) if is_lazy else y
+    found = ClassSkewClassifier(**STORED).fit(partition(scores), labels, y != 1)
+    assert found.classes_.tolist() == [0, 2]
+
+
+def test_a_dask_fit_is_scored_and_pickled(partition):
+    scores, y, _ = stored(5000)
+    lazy = partition(scores), partition(y)
+    found = pickle.loads(pickle.dumps(LabelNoiseClassifier(**STORED).fit(*lazy)))
+    assert found.posterior_.compute().shape == scores.shape
+    assert found.score(*lazy) == accuracy_score(y, found.predict(scores), decontamination=found)
+
+
+def test_dask_scores_are_demixed_into_lazy_components(partition):
+    scores, y, _ = stored(5000)
+    found = Demixer(**STORED).fit(partition(scores), partition(y))
+    assert found.n_spanned_ == 3
+    assert_allclose((found.components_ @ scores).compute(), RATES, atol=0.03)
+
+
+def test_candidate_sets_are_refused_beside_a_dask_array(partition):
+    scores, y, _ = stored(3000)
+    with pytest.raises(TypeError, match="rows that are in memory"):
+        PartialLabelClassifier(**STORED).fit(partition(scores), partition(y))

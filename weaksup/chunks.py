@@ -1,5 +1,6 @@
 """Work on rows a chunk at a time: slices of an array in memory or on disk, or Dask's partitions."""
 
+import operator
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
@@ -60,8 +61,11 @@ def over_rows(
 
 
 def align(values: Any, X: Any) -> Any:
-    """Return per-row values as a Dask array that is partitioned as the Dask array X is."""
-    values = import_module("dask.array").asarray(values)
+    """Partition a NumPy or Dask array of one value for each row as the Dask array X is."""
+    library = import_module("dask.array")
+    if not is_lazy(values):  # Dask cannot choose partitions for Python objects
+        return library.from_array(values, X.chunks[:1])
+    values = library.asarray(values)
     if np.isnan(values.shape).any():
         values = values.copy().compute_chunk_sizes()
     return values.rechunk(X.chunks[:1]) if values.shape == X.shape[:1] else values
@@ -77,7 +81,7 @@ def _tasks(function: OnChunk, arrays: tuple[Any, ...]) -> list[Any]:
     blocks = [each.to_delayed().ravel() for each in (X, *(align(a, X) for a in arrays[1:]))]
     starts = np.cumsum([0, *X.chunks[0][:-1]]).tolist()
     # As a node of its own, a fitted scorer is sent to each worker once.
-    shared, call = dask.delayed(function, traverse=False), dask.delayed(lambda f, *args: f(*args))
+    shared, call = dask.delayed(function, traverse=False), dask.delayed(operator.call)
     return [call(shared, start, *parts) for start, *parts in zip(starts, *blocks, strict=True)]
 
 

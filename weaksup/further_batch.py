@@ -10,7 +10,7 @@ from weaksup.chunks import sum_chunks
 from weaksup.containers import is_lazy
 from weaksup.decontamination import Decontamination
 from weaksup.quantifier import Quantifier, Quantity, Statistic
-from weaksup.scoring.stand_in import draw_rows, subsample_size
+from weaksup.scoring.stand_in import needs_subsample, rows_to_test
 from weaksup.spread import NormalSpread
 from weaksup.typing import Features, Floats
 from weaksup.uncertainty import Interval
@@ -22,10 +22,10 @@ def quantify_rows(quantifier: Quantifier, score: Score, X: Features, weight: Flo
     """Quantify rows, given what turns them into probabilities at the quantifier's prior."""
     if not (is_lazy(X) or isinstance(X, np.memmap)):
         X, score = score(X), np.asarray
-    chance = subsample_size(len(quantifier.prior)) / float((weight > 0).sum())
-    if chance >= 1:
-        return quantifier.quantify(score(np.asarray(X)), np.asarray(weight))
-    rows, _, _, kept = draw_rows(X, np.zeros_like(weight, dtype=int), weight, np.array([chance]), 0)
+    n_classes = len(quantifier.prior)
+    if not needs_subsample(X, n_classes):
+        return quantifier.quantify(score(np.asarray(X)), weight)
+    rows, _, kept = rows_to_test(X, np.zeros_like(weight, dtype=int), weight, n_classes)
 
     def mean(statistic: Statistic) -> Floats:
         total = sum_chunks(partial(_total, score, statistic), X, weight)

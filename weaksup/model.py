@@ -98,6 +98,11 @@ class ContaminationModel:
         annotator: ArrayLike | None = None,
     ) -> None:
         X = as_rows(X)
+        if is_lazy(X) and named is not None:
+            raise TypeError(
+                "Candidate sets and annotators' votes cannot be fitted to a Dask array. Fit to "
+                "rows that are in memory, and then predict the rest."
+            )
         n_rows = count_rows(X)
         sample, members = _read_sample(sample, X, annotator is not None)
         n_samples = int(sample.max()) + 1 if members is None else members.shape[1]
@@ -221,15 +226,17 @@ def _read_sample(sample: Any, X: Features, may_overlap: bool) -> tuple[Indices, 
 
 def _per_row(values: Any, name: str, X: Features) -> NDArray[Any]:
     """Return one value for each row of X, which stay lazy beside a Dask array."""
-    if is_lazy(X):
+    if is_lazy(X) and is_lazy(values):
         array: NDArray[Any] = align(values, X)
     else:
         array = np.asarray(values) if np.isscalar(values) else as_array(values)
     if array.shape != (count_rows(X),):
         raise ValueError(f"X has {count_rows(X)} rows, but {name} has shape {array.shape}.")
-    if not is_lazy(X) and is_missing(array).any():
+    if is_lazy(array):
+        return array
+    if is_missing(array).any():
         raise ValueError(f"{name} has a missing value in row {is_missing(array).argmax()}.")
-    return array
+    return align(array, X) if is_lazy(X) else array
 
 
 def check_weights(sample_weight: ArrayLike | None, X: Features) -> Floats:

@@ -14,6 +14,7 @@ from weaksup.demixing import count_spanned_classes
 from weaksup.diagnostics import warn
 from weaksup.labels import encode_labels, quote
 from weaksup.model import check_weights
+from weaksup.scoring.stand_in import rows_to_test
 from weaksup.typing import Features, Floats, Indices, Seed
 
 
@@ -101,8 +102,11 @@ class Demixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Reduction):
         members = self.posterior_.T * weight
         self.samples_, self._n_features_out = found.sample_names, len(found.classes)
         self.components_ = members / members.sum(axis=1, keepdims=True)
+        posterior, sample, weight = rows_to_test(
+            found.posterior, found.sample, weight, len(found.sample_names)
+        )
         self.n_spanned_ = count_spanned_classes(
-            found.posterior, found.likelihood, found.sample, weight, 1 - self.confidence_level
+            posterior, found.likelihood, sample, weight, 1 - self.confidence_level
         )
         if self.n_spanned_ < len(found.classes) and found.diagnostics.distinguishable:
             warn(
@@ -122,7 +126,7 @@ class Demixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Reduction):
         The rows must be new ones from the samples of `fit`. The order and number of the classes
         do not enter, so cross-validation can compare values of `n_components` and scorers.
         """
-        by_sample = self.predict_proba(X) @ self.decontamination_.flip_rates
+        by_sample = np.asarray(self.predict_proba(X)) @ self.decontamination_.flip_rates
         ids, sample = _encode(y)
         if len(sample) != len(by_sample):
             raise ValueError(f"X has {len(by_sample)} rows, but y has {len(sample)}.")
