@@ -23,6 +23,8 @@ _MAX_SEPARATION = 12.0
 # errors are not quite normal. On clean Gaussians, this factor brings the tests to their level.
 _OVERDISPERSION = 3.0
 _MOST_TESTED = 10
+# Small labels each show little, so more of them are tested, to make up this many rows.
+_TESTED_ROWS, _MOST_SMALL_TESTED = 2_000, 100
 # Neighbouring cuts give nearly the same table, so all of them count as about this many tests.
 _INDEPENDENT_CUTS = 4
 # This gives a p-value below 1e-20, which the other labels could only lower.
@@ -35,7 +37,7 @@ _LEAST_DISTANCE = 3.0
 
 def p_value_of_no_difference(samples: Samples) -> float:
     """Test, approximately, that all samples come from one distribution."""
-    tested = _choose(samples, samples.sizes)
+    tested = _choose(samples, samples.sizes, _MOST_TESTED)
     least = min(_p_value_of_chance(samples, index) for index in tested)
     return min(len(tested) * least, 1.0)
 
@@ -51,11 +53,12 @@ def p_value_of_no_lift(pools: Samples) -> float:
 
 def p_value_of_no_noise(samples: Samples, mixing: Floats) -> float:
     """Test, approximately, that every sample is pure. `mixing` says where to look."""
-    tested = _choose(samples, samples.sizes * (1 - np.diag(mixing)))
+    count = int(np.clip(_TESTED_ROWS / samples.sizes.mean(), _MOST_TESTED, _MOST_SMALL_TESTED))
+    tested = _choose(samples, samples.sizes * (1 - np.diag(mixing)), count)
     ratios = np.zeros(len(tested))
     for position, index in enumerate(tested):
         ratios[position] = _levelling_off(samples, index) / _OVERDISPERSION
-        if ratios[position] > _CONCLUSIVE:
+        if max(ratios[position], ratios.sum() - 3 * len(tested)) > _CONCLUSIVE:
             break
     if len(tested) == 1:
         return float(chdtrc(2, ratios[0]))
@@ -91,9 +94,9 @@ def find_unresolved(samples: Samples) -> Mask:
     return marked
 
 
-def _choose(samples: Samples, priority: Floats) -> list[int]:
+def _choose(samples: Samples, priority: Floats, count: int) -> list[int]:
     # With two samples, the second's ranks only mirror the first's.
-    return [0] if samples.n_samples == 2 else np.argsort(-priority)[:_MOST_TESTED].tolist()
+    return [0] if samples.n_samples == 2 else np.argsort(-priority)[:count].tolist()
 
 
 def _p_value_of_chance(samples: Samples, index: int) -> float:

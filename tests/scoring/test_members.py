@@ -121,3 +121,16 @@ def test_text_is_learnt():
     counts = sparse.csr_array((np.ones(words.size), (np.arange(300).repeat(11), words.ravel())))
     scores = DefaultScorer(0, Jobs(), "clean").fit_score(counts, TARGETS, np.ones(300), ALONE)
     assert np.mean(scores.argmax(axis=1) == Y) > 0.97
+
+
+def test_a_large_groups_targets_do_not_reach_its_kernel_scores(monkeypatch):
+    monkeypatch.setattr(kernel_ridge, "_PENALTIES", np.float32([0.01]))
+    rng = np.random.default_rng(0)
+    rows, labels, units = rng.normal(size=(200, 3)), rng.integers(2, size=200), np.arange(200) % 5
+
+    def scores(label):
+        targets = np.eye(2)[np.where(units == 0, label, labels)]
+        fit = KernelRidge(20).fit_score(rows.astype(np.float32), targets, np.ones(200), units, rng)
+        return fit[units == 0]
+
+    assert_allclose(scores(0), scores(1), atol=1e-3)

@@ -117,7 +117,7 @@ def accuracy_score(
     # Labels that are taken as clean leave nothing to infer.
     if found.is_mixing or np.isin(found.matrix, (0, 1)).all():
         return float(evaluation.value())
-    proba, weight = reference.predict_proba(X), tally.weight * tally.rows_per_weight
+    proba, weight = np.asarray(reference.predict_proba(X)), tally.weight * tally.rows_per_weight
     return float(
         in_range(informed_accuracy(proba, found.matrix, tally.sample, tally.column, weight))
     )

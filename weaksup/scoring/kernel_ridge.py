@@ -78,9 +78,13 @@ class KernelRidge:
         residuals = np.tensordot(features, -solutions, axes=1)
         residuals += centred[:, None]
         residuals /= np.maximum(1 - leverage, 1e-4)[:, :, None]
+        # The intercept is one more feature, whose moment is 0. A fold must leave that too.
+        moments = np.vstack([moments, np.zeros(moments.shape[1])])
+        ridge = np.vstack([ridge, np.full(len(_PENALTIES), len(root) + _PENALTIES[0])])
         for fold in np.unique(folds[folds >= 0]):
             test = folds == fold
-            left_out = _left_out(features[test], centred[test], moments, ridge)
+            own = np.hstack([features[test], root[test]])
+            left_out = _left_out(own, centred[test], moments, ridge)
             residuals[test] = left_out.swapaxes(0, 1)
         best = np.einsum("npl,npl->p", residuals, residuals, dtype=float).argmin()
         self.coefficients_ = whiten @ (rotation @ solutions[:, best])
