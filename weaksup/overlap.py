@@ -11,6 +11,8 @@ Pair = tuple[int, int]
 
 # Fewer flips between two classes than this, beyond the usual, mislead nobody.
 _MATERIAL = 0.04
+# Among many small classes, some pairs swap this many rows by chance.
+_LEAST_ROWS = 10
 # Overlap looks like flips both ways, of which the lesser is seldom under this part of the two.
 _BOTH_WAYS = 0.1
 _MOST_TESTED = 10
@@ -24,7 +26,8 @@ def find_overlapping(samples: Samples, mixing: Floats, level: float) -> list[Pai
     rates = flip_rates_from_mixing(mixing, samples.sizes)
     excess = _excess(rates)
     rows = excess * (samples.sizes @ mixing)[:, None]
-    is_mutual = np.minimum(rows, rows.T) > _BOTH_WAYS * (rows + rows.T)
+    both = rows + rows.T
+    is_mutual = (np.minimum(rows, rows.T) > _BOTH_WAYS * both) & (both > _LEAST_ROWS)
     mutual = np.triu(excess + excess.T) / 2 * is_mutual
     cells = [k for k in np.argsort(-mutual, axis=None)[:_MOST_TESTED] if mutual.flat[k] > _MATERIAL]
     if not cells:
