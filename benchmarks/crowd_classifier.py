@@ -28,7 +28,7 @@ labels = {
 # With no batch, ClassSkewClassifier is the default scorer trained on labels as they are.
 methods = {name: (ClassSkewClassifier, y) for name, y in labels.items()}
 for name, (cls, y) in {"CrowdClassifier": (CrowdClassifier, wide), **methods}.items():
-    fits = [cls(criterion="accuracy", random_state=seed).fit(X, y) for seed in range(5)]
+    fits = [cls(criterion="accuracy", random_state=seed).fit(X, y) for seed in range(20)]
     train = np.mean([fit.posterior_.argmax(axis=1) == data["y_true"] for fit in fits])
     test = np.mean([fit.predict(data["X_test"]) == data["y_test"] for fit in fits])
     print(f"| {name} | {train:.3f} | {test:.3f} |")

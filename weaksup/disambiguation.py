@@ -91,20 +91,22 @@ class _Sets:
         return np.asarray((counts / counts.sum(axis=0).clip(1e-300)).T)
 
 
-@attrs.frozen(eq=False)
+@attrs.define(eq=False)
 class _Votes:
     """Rows that are in a sample for each vote. A pure sample holds gold labels."""
 
     pools: Pools
     known: Floats
     weight: Floats
+    latest: AnnotatorFit = attrs.field(init=False)
 
     def weigh(self, proba: Floats, evidence: Floats) -> Floats:
         """Return P(the row's votes | class), up to a factor."""
-        return normalize(self._fit(proba).posterior / proba.clip(1e-300))
+        self.latest = self._fit(proba)
+        return normalize(self.latest.posterior / proba.clip(1e-300))
 
     def finish(self, proba: Floats, posterior: Floats) -> tuple[Floats, Floats, AnnotatorFit]:
-        fit = self._fit(proba)
+        fit = self.latest
         if fit.doubt:
             warn(fit.doubt)
         flip_rates = 1.0 * self.pools.named.T
