@@ -15,7 +15,7 @@ containers discrete mixing selection link named_scorers
 labels chunks
 structure vertices annotators anchors pools background
 model datasets criteria
-scoring
+scoring problem
 samples
 likelihood level_sets evidence risks quantifier
 spread overlap

@@ -18,7 +18,7 @@ from weaksup import (
 from weaksup.diagnostics import allowing_equal_samples, warn
 from weaksup.labels import quote
 from weaksup.options import check_level, draw_seed
-from weaksup.reduction import state_problem
+from weaksup.problem import state_problem
 from weaksup.scoring import Scoring
 from weaksup.typing import Features, Floats, Indices, Mask, Seed
 from weaksup_reductions import conformal

@@ -257,3 +257,16 @@ def test_a_wrong_option_is_refused_at_use(options, message):
     backend = VCBackend(**options)
     with pytest.raises(ValueError, match=message):
         backend.estimate_nu(samples_of(planted(50)))
+
+
+def test_nu_converges_where_it_is_unique():
+    nu, components = np.array([0.3, 0.2]), np.array([[0.6, 0, 0.4, 0], [0, 0.6, 0.4, 0]])
+    distributions = [nu @ components + 0.5 * np.array([0, 0, 0.2, 0.8]), *components]
+    errors = [
+        np.abs(
+            VCBackend(sets="cells").estimate_nu(samples_of(discrete(distributions, n))) - nu
+        ).max()
+        for n in (500, 5000, 50_000)
+    ]
+    assert errors[0] > errors[1] > errors[2]
+    assert errors[2] < errors[0] / 5  # half of the gain that 1/√n would give
