@@ -17,6 +17,8 @@ from weaksup.typing import Floats
 
 # Scores that are refitted to the posteriors sharpen them, and gain little after this many turns.
 _TURNS = 4
+# With this many rows of votes, the second turn is as good as the fourth.
+_MANY_ROWS, _TURNS_FOR_MANY = 100_000, 2
 # Posteriors that move less than this, on average, are not worth another turn.
 _SETTLED = 0.005
 # Refitted scores have learnt from a set's rows, and real distractors depend on the features. At
@@ -40,13 +42,15 @@ def disambiguate(scoring: Scoring, samples: Samples, pools: Pools, backend: Back
     scorer = scoring.scorer.for_soft_targets(draft=True)
     # Scores that will be refitted need only a safe start, and unmixing would magnify their noise.
     at_vertices = pools.merge @ rates if scorer is None else pools.merge
-    for turn in range(_TURNS + 1):
+    is_many = pools.annotator is not None and len(weight) > _MANY_ROWS
+    n_turns = _TURNS_FOR_MANY if is_many else _TURNS
+    for turn in range(n_turns + 1):
         link = calibrate_to_evidence(scores, weight, scoring.units, evidence, at_vertices)
         proba, before = link(scores), posterior
         evidence = weigher.weigh(proba, evidence)
         posterior = normalize(proba * evidence)
         moved = np.average(np.abs(posterior - before).sum(axis=1) / 2, weights=weight)
-        if scorer is None or turn == _TURNS or (turn and moved < _SETTLED):
+        if scorer is None or turn == n_turns or (turn and moved < _SETTLED):
             break
         scores = scoring.fit_score(scorer, posterior @ pools.merge)
 
