@@ -245,7 +245,7 @@ def decontaminate_scored(
         nu=nu,
         diagnostics=diagnostics,
         link=found.link,
-        likelihood=found.flip_rates if found.likelihood is None else found.likelihood,
+        likelihood=found.likelihood,
         quantifier=found.quantifier,
         pooled=found.pooled,
         uncertainty=Uncertainty(

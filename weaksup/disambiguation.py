@@ -62,6 +62,7 @@ def disambiguate(scoring: Scoring, samples: Samples, pools: Pools, backend: Back
         flip_rates=flip_rates,
         link=link,
         posterior=posterior,
+        likelihood=flip_rates,
         spread=CountSpread.measure(pools.members, weight, posterior, mixing, model.mixing),
         unresolved=np.zeros(len(model.classes), dtype=bool),
         pooled=Pooled(

@@ -62,8 +62,8 @@ class Estimate:
     flip_rates: Floats
     link: Link
     posterior: Floats
-    #: What the posterior multiplies the link's probabilities by, if not by the flip rates.
-    likelihood: Floats | None = None
+    #: What the posterior multiplies the link's probabilities by, for each class and sample.
+    likelihood: Floats
     spread: Spread
     unresolved: Mask
     quantifier: Quantifier | None = None
