@@ -1,9 +1,12 @@
+import pickle
+
 import numpy as np
 import pytest
 from planted import BINARY, QUICK, cyclic, noisy_gaussians
 from scipy.stats import binom, norm
 
 from weaksup import metrics
+from weaksup.metrics.correction import joint_from_flip_rates, joint_from_mixing
 from weaksup.reductions import LabelNoiseClassifier
 
 
@@ -88,3 +91,17 @@ def test_binning_many_scores_keeps_the_interval(metric, monkeypatch):
     assert [binned.low, binned.high] == pytest.approx(
         [exact.low, exact.high], abs=0.15 * (exact.high - exact.low)
     )
+
+
+def test_an_unseeded_interval_leaves_the_global_generator_alone():
+    before = pickle.dumps(np.random.get_state())  # noqa: NPY002
+    metrics.confidence_interval("accuracy", [0, 1], [0, 1], flip_rates=BINARY, n_draws=1)
+    assert pickle.dumps(np.random.get_state()) == before  # noqa: NPY002
+
+
+@pytest.mark.parametrize("last", [[0.2, 0.8], [0.9, 0.1]], ids=["regular", "singular"])
+def test_a_stack_of_matrices_is_undone_as_each_one_is(last):
+    stack, table = np.array([BINARY, [[0.9, 0.1], last]]), np.array([[5.0, 1], [2, 4]])
+    for correct in (joint_from_flip_rates, joint_from_mixing):
+        each = [correct(table, matrix, None) for matrix in stack]
+        assert correct(table, stack, None) == pytest.approx(np.array(each))

@@ -12,6 +12,7 @@ from weaksup.metrics.evaluation import Tally, evaluate, in_range
 from weaksup.metrics.formulas import ratio
 from weaksup.metrics.informed import informed_accuracy
 from weaksup.options import check_choice
+from weaksup.samples import effective_weights
 from weaksup.typing import Features, Floats
 
 _AXES = {"true": 1, "pred": 0, "all": None}
@@ -117,7 +118,7 @@ def accuracy_score(
     # Labels that are taken as clean leave nothing to infer.
     if found.is_mixing or np.isin(found.matrix, (0, 1)).all():
         return float(evaluation.value())
-    proba, weight = np.asarray(reference.predict_proba(X)), tally.weight * tally.rows_per_weight
+    proba, weight = np.asarray(reference.predict_proba(X)), effective_weights(tally.weight)
     return float(
         in_range(informed_accuracy(proba, found.matrix, tally.sample, tally.column, weight))
     )

@@ -13,7 +13,6 @@ from sklearn.utils.validation import check_is_fitted
 from weaksup.containers import as_array
 from weaksup.decontamination import Decontamination
 from weaksup.labels import encode_labels, quote
-from weaksup.metrics.correction import joint_from_flip_rates, joint_from_mixing
 from weaksup.options import suggest
 from weaksup.structure import check_known
 from weaksup.typing import Floats, Indices
@@ -44,15 +43,10 @@ class Contamination:
     #: Where the matrix comes from, unless it is known.
     estimate: Decontamination | None = None
 
-    def correct(self, table: Floats, matrix: Floats | None = None) -> Floats:
-        """Return the unbiased joint distribution of classes and outputs, by this matrix or that."""
-        solve = joint_from_mixing if self.is_mixing else joint_from_flip_rates
-        return solve(table, self.matrix if matrix is None else matrix, self.unlabeled)
-
-    def draw(self, n_draws: int, rng: np.random.RandomState) -> Floats:
-        """Return a stack of plausible values of the matrix."""
+    def draw(self, n_draws: int, rng: np.random.RandomState) -> Floats | None:
+        """Return a stack of plausible values of the matrix, unless it is known."""
         if self.estimate is None:
-            return np.broadcast_to(self.matrix, (n_draws, *self.matrix.shape))
+            return None
         mixing, flip_rates = self.estimate.draw_mixing(n_draws, rng.randint(2**31 - 1))
         return mixing if self.is_mixing else flip_rates
 
@@ -162,12 +156,11 @@ def _estimated(found: Decontamination, keywords: Keywords) -> Contamination:
     # How many rows go unlabeled is a choice, which changes the flip rates and not Π. Wrong labels
     # come from a process that stays the same when the class shares change, and Π does not.
     is_mixing = found.unlabeled is not None
-    matrix = found.mixing if is_mixing else found.supported_flip_rates
     return Contamination(
         classes=found.classes,
         sample_names=found.sample_names,
         unlabeled=found.unlabeled,
-        matrix=matrix,
+        matrix=found.mixing if is_mixing else found.supported_flip_rates,
         is_mixing=is_mixing,
         estimate=found,
     )

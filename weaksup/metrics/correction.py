@@ -4,6 +4,8 @@ An output is a predicted class, or a distinct score. The corrections are linear,
 unbiased but can be negative. They accept stacks of tables and matrices.
 """
 
+from contextlib import suppress
+
 import numpy as np
 from scipy.optimize import isotonic_regression, minimize
 
@@ -13,7 +15,7 @@ from weaksup.typing import Floats
 
 def joint_from_flip_rates(table: Floats, flip_rates: Floats, unlabeled: int | None) -> Floats:
     """Solve table = flip_ratesᵀ joint, which holds whatever the test rows' class shares are."""
-    joint = np.linalg.pinv(flip_rates.mT) @ table
+    joint = _least_squares(flip_rates.mT, table)
     if unlabeled is not None:
         joint *= flip_rates[..., unlabeled, None]
     return np.asarray(joint / joint.sum(axis=(-2, -1), keepdims=True))
@@ -25,7 +27,7 @@ def joint_from_mixing(table: Floats, mixing: Floats, unlabeled: int | None) -> F
     With more samples than classes, this is least squares weighted by those sizes.
     """
     sizes = table.sum(axis=-1, keepdims=True)
-    by_class = np.linalg.pinv(np.sqrt(sizes) * mixing) @ (np.sqrt(sizes) * normalize(table))
+    by_class = _least_squares(np.sqrt(sizes) * mixing, np.sqrt(sizes) * normalize(table))
     shares = (sizes * mixing).sum(axis=-2) if unlabeled is None else mixing[..., unlabeled, :]
     return np.asarray(normalize(shares)[..., None] * by_class)
 
@@ -62,3 +64,11 @@ def monotone_rates(joint: Floats) -> Floats:
 def monotone_joint(joint: Floats) -> Floats:
     """Return the joint distribution that has the same class shares, and the monotone rates."""
     return np.asarray(np.diff(monotone_rates(joint), prepend=0) * joint.sum(axis=-1, keepdims=True))
+
+
+def _least_squares(matrix: Floats, target: Floats) -> Floats:
+    # The normal equations are several times faster than an SVD, and precise enough for draws.
+    if matrix.ndim > 2:
+        with suppress(np.linalg.LinAlgError):
+            return np.linalg.solve(matrix.mT @ matrix, matrix.mT @ target)
+    return np.asarray(np.linalg.pinv(matrix) @ target)

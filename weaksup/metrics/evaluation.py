@@ -1,11 +1,13 @@
 """A test set as a table of counts, and the formula that a metric's name stands for."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, Self
 
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
 from weaksup.containers import as_array, is_missing
 from weaksup.labels import quote
@@ -16,10 +18,9 @@ from weaksup.metrics.contamination import (
     find_positions,
     read_contamination,
 )
-from weaksup.metrics.correction import monotone_joint
+from weaksup.metrics.correction import joint_from_flip_rates, joint_from_mixing, monotone_joint
 from weaksup.model import check_weights
 from weaksup.options import check_choice
-from weaksup.samples import effective_weights
 from weaksup.typing import Floats, Indices
 
 Formula = Callable[[Floats], Floats]
@@ -35,22 +36,26 @@ METRICS = [*_PLAIN, *AVERAGED, *AREAS]
 _MEANS = {"macro": formulas.macro_mean, "weighted": formulas.weighted_mean}
 
 
-@attrs.frozen(eq=False, kw_only=True)
+@attrs.frozen(eq=False)
 class Tally:
-    """The weight of the test rows in each sample that got each output."""
+    """The test rows, each with its sample and the position of its output."""
 
     contamination: Contamination
-    table: Floats
-    #: Each row's place in the table, and its weight.
     sample: Indices
     column: Indices
-    weight: Floats
-    #: The effective number of rows that a unit of weight stands for.
-    rows_per_weight: float
     #: The classes, or the distinct scores in descending order.
     outputs: NDArray[Any]
+    sample_weight: ArrayLike | None
     #: For scores, the class that faces all the rest.
     positive: int | None = None
+
+    def __attrs_post_init__(self) -> None:
+        if len(self.column) != len(self.sample):
+            raise ValueError(
+                "y and the model's output must have the same rows, got "
+                f"{len(self.sample)} and {len(self.column)}."
+            )
+        self.contamination.check_solvable(self.table.sum(axis=1))
 
     @classmethod
     def of_predictions(
@@ -59,7 +64,7 @@ class Tally:
         predicted = _check_predictions(y_pred)
         contamination, sample = read_contamination(y, dict.fromkeys(predicted), keywords)
         column = find_positions(predicted, contamination.classes, "y_pred")
-        return cls._count(contamination, sample, column, contamination.classes, sample_weight)
+        return cls(contamination, sample, column, contamination.classes, sample_weight)
 
     @classmethod
     def of_scores(
@@ -84,8 +89,7 @@ class Tally:
         contamination, sample = read_contamination(y, (), keywords)
         positive = contamination.positive(pos_label, default_is_last=default_is_last)
         negated, column = np.unique(-scores, return_inverse=True)
-        tally = cls._count(contamination, sample, column, -negated, sample_weight)
-        tally = attrs.evolve(tally, positive=positive)
+        tally = cls(contamination, sample, column, -negated, sample_weight, positive)
         if (tally.joint().sum(axis=1) <= formulas.NOTHING).any():
             raise ValueError(
                 f"After correction, the class {quote(contamination.classes[[positive]])} makes up "
@@ -94,37 +98,24 @@ class Tally:
             )
         return tally
 
-    @classmethod
-    def _count(
-        cls,
-        contamination: Contamination,
-        sample: Indices,
-        column: Indices,
-        outputs: NDArray[Any],
-        sample_weight: ArrayLike | None,
-    ) -> Self:
-        if len(column) != len(sample):
-            raise ValueError(
-                f"y and the model's output must have the same rows, got "
-                f"{len(sample)} and {len(column)}."
-            )
-        weight = check_weights(sample_weight, sample)
-        table = np.zeros((len(contamination.sample_names), len(outputs)))
-        np.add.at(table, (sample, column), weight)
-        contamination.check_solvable(table.sum(axis=1))
-        return cls(
-            contamination=contamination,
-            table=table,
-            sample=sample,
-            column=column,
-            weight=weight,
-            rows_per_weight=effective_weights(weight).sum() / weight.sum(),
-            outputs=outputs,
-        )
+    @cached_property
+    def weight(self) -> Floats:
+        return check_weights(self.sample_weight, self.sample)
+
+    @cached_property
+    def table(self) -> Floats:
+        """The weight in each sample that got each output."""
+        shape = len(self.contamination.sample_names), len(self.outputs)
+        return sparse.coo_array((self.weight, (self.sample, self.column)), shape).toarray()
 
     def joint(self, table: Floats | None = None, matrix: Floats | None = None) -> Floats:
         """Return the unbiased joint distribution, or those of other tables and matrices."""
-        joint = self.contamination.correct(self.table if table is None else table, matrix)
+        found = self.contamination
+        joint = (joint_from_mixing if found.is_mixing else joint_from_flip_rates)(
+            self.table if table is None else table,
+            found.matrix if matrix is None else matrix,
+            found.unlabeled,
+        )
         if self.positive is None:
             return joint
         positive = joint[..., self.positive, :]

@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state, gen_batches
 from weaksup.metrics.contamination import Keywords
 from weaksup.metrics.evaluation import Evaluation, evaluate, in_range
 from weaksup.options import check_level
+from weaksup.samples import effective_weights
 from weaksup.typing import Floats, Seed
 
 # Tables are drawn this many cells at a time, since one of scores has a column for every row.
@@ -77,14 +78,15 @@ def confidence_interval(
     if not isinstance(n_draws, Integral) or n_draws < 1:
         raise ValueError(f"n_draws must be a positive integer, got {n_draws!r}.")
     evaluation = evaluate(metric, y, y_pred, sample_weight, contamination, average, pos_label)
-    coarse = _binned(evaluation)
-    draws = _draw_values(coarse, n_draws, check_random_state(random_state))
+    # None must not draw from NumPy's global generator, which is the user's.
+    rng = np.random.RandomState() if random_state is None else check_random_state(random_state)
+    estimate, coarse = evaluation.value(), _binned(evaluation)
+    draws = _draw_values(coarse, n_draws, rng)
     if coarse is not evaluation:  # the bins keep the metric's spread, and move its value a little
-        draws += evaluation.value() - coarse.value()
+        draws += estimate - coarse.value()
     # Where a draw leaves the metric undefined, it could be anything.
     low = np.quantile(np.nan_to_num(draws, nan=0), tail, axis=1).min(axis=0)
     high = np.quantile(np.nan_to_num(draws, nan=1), 1 - tail, axis=1).max(axis=0)
-    estimate = evaluation.value()
     return MetricInterval(
         estimate=estimate,
         low=in_range(np.fmin(low, estimate)),
@@ -101,8 +103,8 @@ def _binned(evaluation: Evaluation) -> Evaluation:
     edges = ndtr(np.linspace(-3.5, 3.5, max(_BINNED_CELLS // len(tally.table), _LEAST_BINS)))
     ranks = np.cumsum(tally.table.sum(axis=0)) / tally.table.sum()
     starts = np.unique(np.append(0, np.searchsorted(ranks, edges)))
-    table, outputs = np.add.reduceat(tally.table, starts, axis=1), tally.outputs[starts]
-    return attrs.evolve(evaluation, tally=attrs.evolve(tally, table=table, outputs=outputs))
+    column, outputs = np.digitize(tally.column, starts) - 1, tally.outputs[starts]
+    return attrs.evolve(evaluation, tally=attrs.evolve(tally, column=column, outputs=outputs))
 
 
 def _draw_values(evaluation: Evaluation, n_draws: int, rng: np.random.RandomState) -> Floats:
@@ -112,7 +114,8 @@ def _draw_values(evaluation: Evaluation, n_draws: int, rng: np.random.RandomStat
     stays empty, so the rest give each sample one more row, anywhere. They also vary the matrix.
     """
     tally = evaluation.tally
-    counts, matrices = tally.table * tally.rows_per_weight, tally.contamination.draw(n_draws, rng)
+    counts = tally.table * (effective_weights(tally.weight).sum() / tally.weight.sum())
+    matrices = tally.contamination.draw(n_draws, rng)
     values = []
     for batch in gen_batches(n_draws, max(_CELLS_AT_ONCE // counts.size, 1)):
         tables = rng.standard_gamma(counts, (batch.stop - batch.start, *counts.shape))
@@ -120,5 +123,6 @@ def _draw_values(evaluation: Evaluation, n_draws: int, rng: np.random.RandomStat
         draw, sample = np.indices(tables.shape[:2])
         anywhere = rng.randint(counts.shape[1], size=draw.shape)
         tables[draw, sample, anywhere] += rng.standard_exponential(draw.shape)
-        values.append([plain, *evaluation.readings(tally.joint(tables, matrices[batch]))])
+        varied = tally.joint(tables, None if matrices is None else matrices[batch])
+        values.append([plain, *evaluation.readings(varied)])
     return np.concatenate(values, axis=1)

@@ -6,11 +6,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike
 
-from weaksup.metrics.contamination import (
-    Keywords,
-    check_keywords,
-    read_contamination,
-)
+from weaksup.metrics.contamination import Keywords, check_keywords, read_contamination
 from weaksup.metrics.evaluation import AREAS, check_metric, evaluate
 from weaksup.typing import Features, Floats
 
