@@ -29,14 +29,14 @@ def each_chunk(function: OnChunk, *arrays: Any, jobs: Jobs = _QUIET) -> Iterator
     """Yield the function's result for each chunk of the arrays' rows, in order."""
     if not is_lazy(arrays[0]):
         return _each(function, jobs, 0, *arrays)
-    return chain.from_iterable(_compute(_tasks(partial(_listed, function), arrays), jobs))
+    return chain.from_iterable(_compute(_tasks(partial(_gathered, list, function), arrays), jobs))
 
 
 def sum_chunks(function: OnChunk, *arrays: Any, jobs: Jobs = _QUIET) -> Any:
     """Return the sum of the function's results. Each partition adds up its own."""
     if not is_lazy(arrays[0]):
         return sum(_each(function, jobs, 0, *arrays))
-    return sum(_compute(_tasks(partial(_summed, function), arrays), jobs))
+    return sum(_compute(_tasks(partial(_gathered, sum, function), arrays), jobs))
 
 
 def map_chunks(
@@ -105,12 +105,8 @@ def _anywhere(function: Callable[[Any], Any], start: int, X: Any) -> Any:
     return function(np.asarray(X))
 
 
-def _listed(function: OnChunk, first: int, *arrays: Any) -> list[Any]:
-    return list(_each(function, _QUIET, first, *arrays))
-
-
-def _summed(function: OnChunk, first: int, *arrays: Any) -> Any:
-    return sum(_each(function, _QUIET, first, *arrays))
+def _gathered(gather: Callable[[Any], Any], function: OnChunk, first: int, *arrays: Any) -> Any:
+    return gather(_each(function, _QUIET, first, *arrays))
 
 
 def _stacked(

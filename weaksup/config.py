@@ -42,8 +42,7 @@ def from_config(config: str | PathLike[str] | Mapping[str, Any]) -> Any:
 
 def describe(reduction: Any) -> dict[str, Any]:
     """Return the config of a reduction, in values that TOML can hold."""
-    # Defaults are written too, so that a saved config outlives a change of them.
-    table = _describe("reduction", reduction, with_defaults=True)
+    table = _describe("reduction", reduction)
     return {"format": FORMAT, "reduction": table.pop("name"), **table}
 
 
@@ -108,7 +107,9 @@ def _construct(cls: type, what: str, parameters: dict[str, Any], outer: list[str
     return cls(**parameters)
 
 
-def _describe(kind: Kind, estimator: Any, *, with_defaults: bool) -> dict[str, Any]:
+def _describe(kind: Kind, estimator: Any) -> Any:
+    if kind == "scorer" and type(estimator) is Pipeline and estimator.memory is None:
+        return [_describe(kind, step) for _, step in estimator.steps]
     names = [entry.name for entry in installed(kind) if entry.cls is type(estimator)]
     if not names:
         raise ValueError(
@@ -118,22 +119,14 @@ def _describe(kind: Kind, estimator: Any, *, with_defaults: bool) -> dict[str, A
     table: dict[str, Any] = {"name": names[0]}
     for key, parameter in signature(type(estimator)).parameters.items():
         value = getattr(estimator, key)
-        is_default = repr(value) == repr(parameter.default)
-        if is_default and (value is None or not with_defaults):
+        # weaksup's defaults are written too, so that a saved config outlives a change of them.
+        if repr(value) == repr(parameter.default) and (value is None or kind == "scorer"):
             continue
         if kind == "reduction" and key in ("backend", "scorer") and not isinstance(value, str):
-            table[key] = _describe_part(key, value)
+            table[key] = _describe("backend" if key == "backend" else "scorer", value)
         else:
             table[key] = {} if value is None else _plain(value, key)
     return table
-
-
-def _describe_part(key: str, part: Any) -> Any:
-    if key == "backend":
-        return _describe("backend", part, with_defaults=True)
-    if type(part) is Pipeline and part.memory is None:
-        return [_describe_part(key, step) for _, step in part.steps]
-    return _describe("scorer", part, with_defaults=False)
 
 
 def _plain(value: Any, key: str) -> Any:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import attrs
 import numpy as np
+from scipy import sparse
 
 from weaksup.backends.kernel_distance import NEGLIGIBLE, Embedding, nearest_blend
 from weaksup.backends.kernel_features import embed, number_points
@@ -14,9 +15,8 @@ from weaksup.typing import Floats, Indices
 
 # A text column with more values than this, and hardly any repeats, is not a category.
 _MOST_CATEGORIES = 64
-# Multiples of the median distance. KM1 and KM2 step by half decades and so skip 0.56, which suits
-# most data: finer steps cut their error by a quarter to a half. Beyond 3 the kernel is nearly
-# linear, and widening it only shrinks the MMD.
+# Multiples of the median distance. The half decades of KM1 and KM2 skip 0.56, which suits most
+# data. Beyond 3 the kernel is nearly linear, and widening it only shrinks the MMD.
 _WIDTHS = tuple(np.logspace(-1, 0.5, 7).tolist())
 # The MMD's null distribution is skewed and the best of several widths is taken, so the usual two
 # standard deviations are too few.
@@ -76,7 +76,9 @@ def measure_discrepancy(samples: Samples, width: float | None, n_landmarks: int)
         samples.units * (point.max() + 1) + point, return_index=True, return_inverse=True
     )
     points = X[np.unique(point, return_index=True)[1]]
-    of_points, of_draws = (_tabulate(samples.sample, index, share) for index in (point, draw))
+    of_points, of_draws = (
+        sparse.coo_array((share, (samples.sample, index))).toarray() for index in (point, draw)
+    )
 
     def best_of(widths: Iterable[float]) -> Discrepancy:
         embeddings = embed(points, of_points, widths, n_landmarks)
@@ -91,12 +93,6 @@ def measure_discrepancy(samples: Samples, width: float | None, n_landmarks: int)
     best = best_of(_WIDTHS)
     # A width that won by chance may be too narrow to tell even the components apart.
     return best if best.is_significant else best_of([1.0])
-
-
-def _tabulate(sample: Indices, index: Indices, share: Floats) -> Floats:
-    table = np.zeros((sample.max() + 1, index.max() + 1))
-    np.add.at(table, (sample, index), share)
-    return table
 
 
 def _discrepancy(embedding: Embedding, of_draws: Floats, point_of_draw: Indices) -> Discrepancy:

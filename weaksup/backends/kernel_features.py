@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 from sklearn.metrics.pairwise import euclidean_distances
 
 from weaksup.backends.kernel_distance import Embedding
+from weaksup.containers import is_sparse
 from weaksup.typing import Floats, Indices
 
 # Added to the kernel's diagonal. It keeps the landmarks' matrix positive definite in float32, and
@@ -22,7 +23,7 @@ def number_points(X: Any, mass: Floats, rng: np.random.Generator) -> Indices:
     """
     direction = rng.normal(size=X.shape[1])
     # A dense product may round equal rows differently, as BLAS treats them by their position.
-    heights = X @ direction if sparse.issparse(X) else (X * direction).sum(axis=1)
+    heights = X @ direction if is_sparse(X) else (X * direction).sum(axis=1)
     point = np.unique(heights, return_inverse=True)[1]
     waits = rng.exponential(size=point.max() + 1) / np.bincount(point, mass)
     return np.argsort(np.argsort(waits))[point]

@@ -22,9 +22,9 @@ _SETTLED = 0.01
 # Most calls settle in three rounds, and components that overlap heavily in about six.
 _MOST_ROUNDS = 10
 # A set is charged this many standard errors of its whole cell. Less picks a few lucky rows, and
-# more lets in the residue; between 2 and 3 it made little difference on real label noise.
+# more lets in the residue. Any value from 2 to 3 serves.
 _PENALTY = 2.5
-# Standard errors by which a set may be overdrawn before it is taken to bind. From 1 to 2 did alike.
+# Standard errors by which a set may be overdrawn before it binds. Any value from 1 to 2 serves.
 _MARGIN = 2.0
 # The least error of a count. With the margin, an empty set binds only if it should have held six
 # rows, which chance does once in 400 times.

@@ -17,7 +17,7 @@ _FIT_RANKS = np.linspace(0, 1, 201)[1:-1]
 # These crowd towards the end, since a large sample can bound the slope on a very small set.
 _TAIL_RANKS = np.linspace(0, 1, 201) ** 2
 # The binormal curves that are averaged. Closer classes or more unequal widths let the fit
-# extrapolate far beyond the rows, which nearly doubled the error on real data.
+# extrapolate far beyond the rows, which about doubles the error.
 _SEPARATIONS = (1.5, 8.0)
 _WIDEST = 1.5
 # The residue's share of H is this power of a uniform variable, as most components are near pure.
@@ -45,7 +45,7 @@ _TEMPERATURES = np.geomspace(1, 1e-12, 81)[:, None]
 class ROC:
     """The masses of growing level sets, from the empty one at the end that is most like H.
 
-    These are the complements of the talk's sets, so its slope at (1, 1) is the slope at 0 here.
+    These are the complements of the usual ROC's sets, so its slope at (1, 1) is that at 0 here.
 
     Attributes
     ----------

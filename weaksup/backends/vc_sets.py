@@ -11,6 +11,7 @@ from typing import Any
 import attrs
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.special import expit
 
 from weaksup.containers import is_sparse, split_columns
@@ -178,10 +179,9 @@ def _rank_cells(
 
 
 def _cell_masses(samples: Samples, cell: Indices, n_cells: int) -> Floats:
-    counts = np.bincount(
-        samples.sample * n_cells + cell, samples.weight, samples.n_samples * n_cells
-    )
-    return np.asarray(counts.reshape(-1, n_cells) / samples.sizes[:, None])
+    shape = samples.n_samples, n_cells
+    counts = sparse.coo_array((samples.weight, (samples.sample, cell)), shape).toarray()
+    return np.asarray(counts / samples.sizes[:, None])
 
 
 def _ranks(first: Features, second: Features) -> Indices:
