@@ -2,17 +2,12 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from mixtures import Unfittable
 from planted import BINARY, QUICK, cyclic, nan, planted_model
-from sklearn.dummy import DummyClassifier
 
 from weaksup import IdentificationWarning, decontaminate, estimate_proportion
 from weaksup.datasets import make_contaminated
 from weaksup.summary import display_names, matrix_table, with_interval
-
-
-class Unfittable(DummyClassifier):
-    def fit(self, X, y, sample_weight=None):
-        raise RuntimeError("The scorer was fitted.")
 
 
 def words(result):

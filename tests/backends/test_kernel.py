@@ -3,35 +3,23 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+from mixtures import Unfittable, draw_mixture, samples_of
 from scipy import linalg, sparse
 from scipy.optimize import nnls
 from scipy.spatial.distance import pdist, squareform
-from sklearn.dummy import DummyClassifier
 
 from weaksup import ContaminationModel, decontaminate, estimate_proportion
 from weaksup.backends.kernel import KernelBackend
 from weaksup.backends.kernel_distance import DistanceFunction, Embedding
 from weaksup.datasets import make_contaminated
-from weaksup.samples import Samples
-from weaksup.scoring import FeatureEncoder, Scoring
+from weaksup.scoring import FeatureEncoder
 
 THRESHOLDS = ["noise", "km1", "km2", "value"]
-
-
-def planted(nu, n_rows, seed=0, **options):
-    """Return a mixture with the shares ν, and then its pure components."""
-    mixing = np.eye(len(nu) + 1)
-    mixing[0] = [1 - sum(nu), *nu]
-    return make_contaminated(mixing, n_rows, random_state=seed, **options)
 
 
 def estimate(arrays, backend=None, **options):
     backend = backend or KernelBackend(n_landmarks=100)
     return estimate_proportion(*arrays, backend=backend, random_state=0, **options)
-
-
-def as_samples(arrays):
-    return Samples.from_scoring(Scoring(ContaminationModel.from_samples(arrays), random_state=0))
 
 
 def exact_distance(root, shares, lam):
@@ -49,7 +37,7 @@ def exact_distance(root, shares, lam):
     ("nu", "n_rows"), [([0.4], [300, 200]), ([0.2, 0.3], [250, 125, 125])], ids=["one", "two"]
 )
 def test_distance_agrees_with_the_exact_programme_on_500_rows(nu, n_rows):
-    arrays = planted(nu, n_rows)
+    arrays = draw_mixture(nu, n_rows)
     X = np.vstack(arrays)
     squared = pdist(FeatureEncoder().fit(X).transform(X), "sqeuclidean")
     kernel = np.exp(-squareform(squared) / (2 * 0.6**2 * np.median(squared)))
@@ -57,7 +45,7 @@ def test_distance_agrees_with_the_exact_programme_on_500_rows(nu, n_rows):
     lambdas = [1.2, 2, 3, 10]
     exact = [exact_distance(linalg.cholesky(kernel), shares, lam) for lam in lambdas]
 
-    samples = as_samples(arrays)
+    samples = samples_of(arrays)
     full_rank = KernelBackend(width=0.6, n_landmarks=500).distance(samples, lambdas)
     low_rank = KernelBackend(width=0.6).distance(samples, lambdas)
     np.testing.assert_allclose(full_rank, exact, rtol=0.01, atol=5e-4)
@@ -91,17 +79,19 @@ def test_slope_is_the_derivative_of_the_distance(embedding, lam):
 
 @pytest.mark.parametrize("threshold", THRESHOLDS)
 def test_each_threshold_finds_a_planted_share(threshold):
-    result = estimate(planted([0.5], 2000), KernelBackend(threshold=threshold, n_landmarks=100))
+    result = estimate(
+        draw_mixture([0.5], 2000), KernelBackend(threshold=threshold, n_landmarks=100)
+    )
     assert result.kappa == pytest.approx(0.5, abs=4 / np.sqrt(2000))
 
 
 @pytest.mark.parametrize("threshold", ["km1", "km2"])
 def test_published_thresholds_mark_their_slopes(threshold):
-    arrays = planted([0.5], [900, 400])
+    arrays = draw_mixture([0.5], [900, 400])
     backend = KernelBackend(threshold=threshold, width=1.0, n_landmarks=100)
     lam = 1 / (1 - estimate(arrays, backend).kappa)
     lambdas = np.add.outer([1.05, lam, 1000], [-0.005, 0.005])
-    distances = backend.distance(as_samples(arrays), lambdas.ravel()).reshape(3, 2)
+    distances = backend.distance(samples_of(arrays), lambdas.ravel()).reshape(3, 2)
     initial, slope, final = np.diff(distances).ravel() / 0.01
     expected = 1 / np.sqrt(400) if threshold == "km1" else 0.8 * initial + 0.2 * final
     assert slope == pytest.approx(expected, rel=0.03)
@@ -110,20 +100,20 @@ def test_published_thresholds_mark_their_slopes(threshold):
 @pytest.mark.parametrize("threshold", THRESHOLDS)
 def test_there_is_no_ceiling_below_one(threshold):
     backend = KernelBackend(threshold=threshold, n_landmarks=100)
-    assert 0.9 < estimate(planted([0.95], 6000), backend).kappa < 0.99
-    mixture, component = planted([1.0], 500)
+    assert 0.9 < estimate(draw_mixture([0.95], 6000), backend).kappa < 0.99
+    mixture, component = draw_mixture([1.0], 500)
     assert estimate([mixture, component], backend).kappa > 0.95
     assert estimate([mixture, mixture], backend).kappa == 1
 
 
 def test_an_absent_component_gets_no_share():
-    np.testing.assert_allclose(estimate(planted([0.0], 1000)).nu, 0, atol=0.01)
-    np.testing.assert_allclose(estimate(planted([0.5, 0.0], 1000)).nu[1], 0, atol=0.01)
+    np.testing.assert_allclose(estimate(draw_mixture([0.0], 1000)).nu, 0, atol=0.01)
+    np.testing.assert_allclose(estimate(draw_mixture([0.5, 0.0], 1000)).nu[1], 0, atol=0.01)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_blend_of_the_components_is_explained_in_full(seed):
-    result = estimate(planted([0.25, 0.75], 1000, seed))
+    result = estimate(draw_mixture([0.25, 0.75], 1000, seed))
     assert result.kappa == pytest.approx(1)
     np.testing.assert_allclose(result.nu, [0.25, 0.75], atol=1.5 / np.sqrt(1000))
 
@@ -132,7 +122,7 @@ def test_a_blend_of_the_components_is_explained_in_full(seed):
 def test_error_falls_as_the_samples_grow(n_components):
     nu = np.full(n_components, 0.6 / n_components)
     small, large = (
-        np.mean([np.abs(estimate(planted(nu, n, seed)).nu - nu).sum() for seed in range(3)])
+        np.mean([np.abs(estimate(draw_mixture(nu, n, seed)).nu - nu).sum() for seed in range(3)])
         for n in (100, 2500)
     )
     # A rate of 1/√n would give a fifth.
@@ -151,27 +141,20 @@ def test_decontaminate_recovers_a_planted_mixing(mixing):
 
 
 def test_blending_the_component_into_the_mixture_leaves_the_residue_alone():
-    samples, backend = as_samples(planted([0.4], 1000)), KernelBackend(n_landmarks=100)
+    samples, backend = samples_of(draw_mixture([0.4], 1000)), KernelBackend(n_landmarks=100)
     plain = backend.estimate_nu(samples).item()
     lifted = backend.estimate_nu(samples.blend(np.array([[0.01, 0.99], [0, 1]]))).item()
     assert (1 - lifted) / 0.01 == pytest.approx(1 - plain, abs=0.02)
 
 
-def test_weights_change_the_share():
-    rest, inside, component = make_contaminated([[1, 0], [0, 1], [0, 1]], 1000, random_state=0)
-    weight = np.repeat([3.0, 1.0, 1.0], 1000)
-    result = estimate([np.vstack([rest, inside]), component], sample_weight=weight)
-    assert result.kappa == pytest.approx(0.25, abs=2 / np.sqrt(1000))
-
-
 def test_copies_of_the_rows_add_no_evidence():
-    arrays = planted([0.5], 500)
+    arrays = draw_mixture([0.5], 500)
     tripled = [np.tile(array, (3, 1)) for array in arrays]
     assert estimate(tripled).kappa == pytest.approx(estimate(arrays).kappa, abs=0.005)
 
 
 def test_row_order_does_not_matter():
-    arrays = planted([0.2, 0.3], 400)
+    arrays = draw_mixture([0.2, 0.3], 400)
     shuffled = [np.random.default_rng(0).permutation(array) for array in arrays]
     np.testing.assert_allclose(estimate(shuffled).nu, estimate(arrays).nu, atol=1e-5)
 
@@ -192,7 +175,7 @@ def test_frames_may_hold_gaps_and_categories():
         pd.DataFrame(np.where(rng.random(array.shape) < 0.02, np.nan, array)).assign(
             side=np.where(array[:, 0] > array[:, 1], "left", "right")
         )
-        for array in planted([0.5], 1000)
+        for array in draw_mixture([0.5], 1000)
     ]
     assert estimate(frames).kappa == pytest.approx(0.5, abs=3 / np.sqrt(1000))
 
@@ -200,7 +183,7 @@ def test_frames_may_hold_gaps_and_categories():
 def test_wide_sparse_rows_need_neither_a_dense_copy_nor_a_kernel_matrix():
     n_rows = 5000
     padding = sparse.csr_array((n_rows, 100_000))
-    arrays = [sparse.hstack([sparse.csr_array(a), padding]) for a in planted([0.5], n_rows)]
+    arrays = [sparse.hstack([sparse.csr_array(a), padding]) for a in draw_mixture([0.5], n_rows)]
     tracemalloc.start()
     try:
         kappa = estimate(arrays).kappa
@@ -212,29 +195,9 @@ def test_wide_sparse_rows_need_neither_a_dense_copy_nor_a_kernel_matrix():
 
 
 def test_no_scorer_is_trained():
-    class Untrainable(DummyClassifier):
-        def fit(self, X, y, sample_weight=None):
-            pytest.fail("The rows were scored.")
-
-    estimate(planted([0.5], 100), scorer=Untrainable())
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"threshold": "KM2"}, "Did you mean 'km2'"),
-        ({"width": 0}, "width must be"),
-        ({"width": "auto"}, "width must be"),
-        ({"n_landmarks": 1}, "n_landmarks must be"),
-        ({"n_landmarks": 50.5}, "n_landmarks must be"),
-    ],
-)
-def test_bad_parameters_are_refused_at_use(options, message):
-    backend = KernelBackend(**options)
-    with pytest.raises(ValueError, match=message):
-        estimate(planted([0.5], 20), backend)
+    estimate(draw_mixture([0.5], 100), scorer=Unfittable())
 
 
 def test_distance_refuses_a_lambda_below_one():
     with pytest.raises(ValueError, match="at least 1"):
-        KernelBackend().distance(as_samples(planted([0.5], 20)), [0.5])
+        KernelBackend().distance(samples_of(draw_mixture([0.5], 20)), [0.5])

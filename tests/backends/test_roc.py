@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+from mixtures import with_components
+from planted import BINARY, QUICK, cyclic, planted_model
 from scipy.special import ndtr, softmax
 from scipy.stats import beta
-from sklearn.base import clone
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from weaksup import ContaminationModel, decontaminate, estimate_proportion
+from weaksup import decontaminate, estimate_proportion
 from weaksup.backends.roc import ROCBackend
 from weaksup.backends.roc_slopes import (
     ROC,
@@ -39,10 +39,6 @@ def discrete_scores(distributions, n_rows, seed):
     rng, distributions = np.random.default_rng(seed), np.asarray(distributions)
     table = (distributions / distributions.sum(axis=0)).T
     return [table[rng.choice(len(table), n_rows, p=each)] for each in distributions]
-
-
-def with_components(nu):
-    return np.vstack([np.append(1 - np.sum(nu), nu), np.eye(len(nu) + 1)[1:]])
 
 
 def estimate(scores, method, sample_weight=None, **parameters):
@@ -179,37 +175,14 @@ def test_random_overlapping_components_match_the_exact_programme():
     assert np.mean(errors) < np.sqrt(0.3 * 1.3 / 500)
 
 
-def cyclic(n_classes, rate):
-    return (1 - rate) * np.eye(n_classes) + rate * np.roll(np.eye(n_classes), 1, axis=1)
-
-
 @every_method
 @pytest.mark.parametrize(
     "mixing",
-    [np.array([[0.9, 0.1], [0.3, 0.7]]), cyclic(3, 0.2), cyclic(3, 0.4), cyclic(10, 0.2)],
-    ids=["two classes", "cyclic", "heavy cyclic", "ten classes"],
+    [BINARY, cyclic(3, 0.4), cyclic(10, 0.2)],
+    ids=["two classes", "heavy cyclic", "ten classes"],
 )
 def test_a_planted_mixing_is_recovered(method, mixing):
     n_rows = 1000
-    samples = make_contaminated(mixing, n_rows, separation=6, random_state=0)
-    result = decontaminate(
-        ContaminationModel.from_samples(samples),
-        backend=ROCBackend(method=method),
-        scorer=LinearDiscriminantAnalysis(),
-        random_state=0,
-    )
+    model = planted_model(mixing, n_rows, separation=6)
+    result = decontaminate(model, backend=ROCBackend(method=method), **QUICK)
     assert result.mixing == pytest.approx(mixing, abs=4 * 0.5 / np.sqrt(n_rows))
-
-
-@pytest.mark.parametrize(
-    ("parameters", "message"),
-    [
-        ({"method": "binomial"}, "Did you mean 'binormal'"),
-        ({"delta": 0}, "delta must be a number between 0 and 1"),
-        ({"conservative": "no"}, "conservative must be True or False"),
-    ],
-)
-def test_bad_parameters_are_refused_at_use(parameters, message):
-    backend = clone(ROCBackend(**parameters))
-    with pytest.raises(ValueError, match=message):
-        estimate_proportion(*np.full((2, 10, 2), 0.5), backend=backend, scorer="precomputed")

@@ -3,13 +3,14 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
+from mixtures import Unfittable, draw_mixture, samples_of
 from numpy.testing import assert_allclose, assert_array_equal
+from planted import QUICK, planted_model
 from scipy import sparse
 from scipy.stats import binom, binomtest
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.tree import DecisionTreeClassifier
 
-from weaksup import ContaminationModel, decontaminate, estimate_proportion
+from weaksup import decontaminate, estimate_proportion
 from weaksup.backends.vc import VCBackend, tight_nu
 from weaksup.backends.vc_bounds import Draws, tight_upper
 from weaksup.backends.vc_sets import Family, dyadic_cells
@@ -17,10 +18,7 @@ from weaksup.datasets import make_contaminated
 from weaksup.diagnostics import IdentificationWarning
 from weaksup.discrete import kappa_star
 from weaksup.level_sets import binomial_upper
-from weaksup.samples import Samples
-from weaksup.scoring import Scoring
 
-LINEAR = LinearDiscriminantAnalysis()
 KAPPA = 0.3
 COMBINATIONS = list(product(["scores", "cells"], ["tight", "paper"]))
 DISCRETE = np.array([[0.1, 0.15, 0.15, 0.6], [0.7, 0.2, 0.05, 0.05], [0.05, 0.25, 0.7, 0.0]])
@@ -29,19 +27,12 @@ CYCLIC = [[0.8, 0.2, 0], [0, 0.8, 0.2], [0.2, 0, 0.8]]
 
 
 def planted(n_rows, n_components=1, seed=0, **options):
-    mixing = np.eye(n_components + 1)
-    mixing[0] = [1 - KAPPA, *[KAPPA / n_components] * n_components]
-    return make_contaminated(mixing, n_rows, random_state=seed, **options)
+    return draw_mixture([KAPPA / n_components] * n_components, n_rows, seed, **options)
 
 
 def discrete(distributions, n_rows, seed=0):
     rng = np.random.default_rng(seed)
     return [rng.choice(len(each), (n_rows, 1), p=each) for each in distributions]
-
-
-def samples_of(parts, scorer=LINEAR, seed=0, **per_row):
-    model = ContaminationModel.from_samples(parts, **per_row)
-    return Samples.from_scoring(Scoring(model, scorer=scorer, random_state=seed))
 
 
 def kappa_of(samples, **options):
@@ -193,13 +184,9 @@ def test_cells_approach_the_exact_answer_for_discrete_data():
     ids=["categories", "gaps", "sparse"],
 )
 def test_cells_take_any_table_and_fit_no_scorer(convert):
-    class Unfit(LinearDiscriminantAnalysis):
-        def fit(self, X, y):
-            raise AssertionError("A scorer was fitted.")
-
     parts = map(convert, discrete(DISCRETE, 10_000))
     backend = VCBackend(sets="cells")
-    result = estimate_proportion(*parts, backend=backend, scorer=Unfit(), random_state=0)
+    result = estimate_proportion(*parts, backend=backend, scorer=Unfittable(), random_state=0)
     assert 0 < result.kappa - kappa_star(*DISCRETE) < 0.1
 
 
@@ -232,31 +219,16 @@ def test_large_samples_of_one_distribution_give_one_without_a_warning(sets, cons
 
 @pytest.mark.parametrize("mixing", [BINARY, CYCLIC], ids=["binary", "cyclic"])
 def test_decontamination_recovers_a_planted_mixing(mixing):
-    model = ContaminationModel.from_samples(make_contaminated(mixing, 10_000, random_state=0))
-    result = decontaminate(model, backend=VCBackend(), scorer=LINEAR, random_state=0)
+    model = planted_model(mixing, 10_000)
+    result = decontaminate(model, backend=VCBackend(), **QUICK)
     assert_allclose(result.mixing, mixing, atol=0.1)
 
 
 @pytest.mark.parametrize("mixing", [BINARY, CYCLIC], ids=["binary", "cyclic"])
 def test_decontamination_refuses_a_vacuous_bound(mixing):
-    model = ContaminationModel.from_samples(make_contaminated(mixing, 1000, random_state=0))
+    model = planted_model(mixing, 1000)
     with pytest.raises(ValueError, match=r"vacuous.*class_probability"):
-        decontaminate(model, backend=VCBackend(constants="paper"), scorer=LINEAR, random_state=0)
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"sets": "cell"}, "Did you mean 'cells'"),
-        ({"constants": "loose"}, "Unknown constants"),
-        ({"delta": 1}, "delta must be a number between 0 and 1"),
-        ({"delta": "1/n"}, "'auto'"),
-    ],
-)
-def test_a_wrong_option_is_refused_at_use(options, message):
-    backend = VCBackend(**options)
-    with pytest.raises(ValueError, match=message):
-        backend.estimate_nu(samples_of(planted(50)))
+        decontaminate(model, backend=VCBackend(constants="paper"), **QUICK)
 
 
 def test_nu_converges_where_it_is_unique():

@@ -88,8 +88,9 @@ def test_a_tiny_test_set_stays_in_range(fitted, n_rows):
 def test_features_change_nothing_for_pu_data_or_clean_labels(model):
     X, y, y_true = noisy_gaussians([[1, 0], [0.05, 0.95]], 500)
     model.fit(X, y)
-    plain = metrics.accuracy_score(y, 1 - y_true, decontamination=model)
-    assert metrics.accuracy_score(y, 1 - y_true, X=X, decontamination=model) == plain
+    y_pred = y_true ^ (np.arange(500) % 4 == 0)
+    plain = metrics.accuracy_score(y, y_pred, decontamination=model)
+    assert 0 < plain == metrics.accuracy_score(y, y_pred, X=X, decontamination=model)
 
 
 def test_features_need_a_classifier_and_the_same_rows(fitted):
