@@ -12,7 +12,7 @@ from weaksup.config import describe
 from weaksup.registry import resolve_backend
 from weaksup.toml import write_toml
 
-__all__ = ["Configurable", "all_or_nothing"]
+__all__ = ["Configurable", "all_or_nothing", "shared_options"]
 
 Fit = TypeVar("Fit", bound=Callable[..., Any])
 
@@ -30,6 +30,12 @@ def all_or_nothing(fit: Fit) -> Fit:
             raise
 
     return cast(Fit, guarded)
+
+
+def shared_options(estimator: BaseEstimator) -> dict[str, Any]:
+    """Return the parameters that a reduction hands on to `decontaminate` or `MinmaxClassifier`."""
+    names = "backend", "scorer", "cv", "confidence_level", "n_jobs", "random_state", "verbose"
+    return {name: getattr(estimator, name) for name in names}
 
 
 class Configurable(BaseEstimator):

@@ -10,9 +10,18 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import column_or_1d
 
 from weaksup.containers import as_array, is_missing, is_sparse
-from weaksup.typing import Indices
+from weaksup.typing import Indices, Mask
 
-__all__ = ["check_class_count", "check_marker", "encode_labels", "quote", "warn_of_blanks"]
+__all__ = [
+    "check_class_count",
+    "check_length",
+    "check_marker",
+    "encode_complete",
+    "encode_labels",
+    "match_labels",
+    "quote",
+    "warn_of_blanks",
+]
 
 #: Every step holds tables of rows by classes and of classes by classes.
 MAX_CLASSES = 2_000
@@ -66,6 +75,17 @@ def encode_labels(
     return labels, codes
 
 
+def encode_complete(y: ArrayLike) -> tuple[NDArray[Any], Indices]:
+    """Encode labels as `encode_labels` does, for a problem in which every row needs one."""
+    labels, codes = encode_labels(y)
+    if (codes < 0).any():
+        raise ValueError(
+            f"y has {(codes < 0).sum()} missing labels (NaN or None), the first in row "
+            f"{codes.argmin()}. Leave those rows out, and predict them after fitting."
+        )
+    return labels, codes
+
+
 def _as_column(y: Any) -> NDArray[Any]:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
@@ -91,11 +111,26 @@ def _as_column(y: Any) -> NDArray[Any]:
     return values
 
 
+def check_length(y: NDArray[Any], n_rows: int) -> None:
+    """Refuse labels that are not one for each row of X."""
+    if len(y) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but y has {len(y)}.")
+
+
+def match_labels(labels: NDArray[Any], classes: NDArray[Any]) -> Mask:
+    """Return whether each label is each class. Labels of which none is a class are refused."""
+    same: Mask = labels.astype(object)[:, None] == classes.astype(object)
+    if not same.any():
+        raise ValueError(f"y holds {quote(labels)}, but the classes are {quote(classes)}.")
+    return same
+
+
 def check_marker(y: ArrayLike, labels: NDArray[Any], unlabeled: Any) -> None:
     """Refuse numbers with both gaps and the marker of a gap, which may then be a class."""
-    if unlabeled is not None:
-        warn_of_blanks(labels)
-    if labels.dtype.kind in "iuf" and unlabeled is not None:
+    if unlabeled is None:
+        return
+    warn_of_blanks(labels)
+    if labels.dtype.kind in "iuf":
         values = as_array(y).ravel()
         missing = is_missing(values)
         if missing.any() and (values[~missing] == unlabeled).any():

@@ -165,7 +165,9 @@ class ContaminationModel:
         _check_sizes(sizes, _names(known.get("sample_names"), len(parts), "sample_names"))
         return cls(X=stack_rows(parts), sample=np.repeat(np.arange(len(parts)), sizes), **known)
 
-    def with_rows(self, *, sample_weight: ArrayLike | None, groups: ArrayLike | None) -> Self:
+    def with_rows(
+        self, *, sample_weight: ArrayLike | None = None, groups: ArrayLike | None = None
+    ) -> Self:
         """Return the same model with weights and groups for its rows, where they are given."""
         given = {"sample_weight": sample_weight, "groups": groups}
         changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}

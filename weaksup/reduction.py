@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from weaksup.classifier import BaseClassifier
 from weaksup.containers import is_lazy
 from weaksup.diagnostics import warn
-from weaksup.labels import quote
+from weaksup.labels import check_length, match_labels
 from weaksup.metrics import accuracy_score
 from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel, check_weights
 from weaksup.problem import state_problem
-from weaksup.typing import Features, Floats, Mask
+from weaksup.typing import Features, Floats
 
 
 class Reduction(BaseClassifier, ABC):
@@ -54,31 +54,29 @@ class Reduction(BaseClassifier, ABC):
         one with `weaksup.metrics.make_scorer`. For clean labels, use scikit-learn's metrics.
         """
         predicted, pooled = self.predict(X), self.decontamination_.pooled
-        if pooled is None and np.linalg.matrix_rank(self.mixing_) < len(self.classes_):
+        if pooled is not None:
+            labels, named = self.named_classes(y)
+            check_length(named, len(predicted))
+            pools = normalize(named) @ match_labels(labels, self.classes_) @ pooled.pools.merge
+            # Undoing the pools' flip rates gives each row an unbiased indicator of its class.
+            truth = pools @ np.linalg.pinv(pooled.flip_rates)
+            right = truth[match_labels(predicted, self.classes_)]
+            weight = check_weights(sample_weight, predicted) * named.any(axis=1)
+            return float(np.clip(np.average(right, weights=weight), 0, 1))
+        if np.linalg.matrix_rank(self.mixing_) < len(self.classes_):
             warn("The labels do not tell the classes apart, so the accuracy is unknown.")
             return np.nan
-        if pooled is None:
-            X = None if is_lazy(X) else X  # the closer estimate would collect all probabilities
-            return accuracy_score(
-                y, predicted, X=X, sample_weight=sample_weight, decontamination=self
-            )
-        labels, named = self.named_classes(y)
-        if len(named) != len(predicted):
-            raise ValueError(f"X has {len(predicted)} rows, but y has {len(named)}.")
-        if not _same(labels, self.classes_).any():
-            raise ValueError(
-                f"y holds {quote(labels)}, but the classes are {quote(self.classes_)}."
-            )
-        # Undoing the pools' flip rates gives each row an unbiased, signed indicator of its class.
-        pools = normalize(named) @ _same(labels, self.classes_) @ pooled.pools.merge
-        right = (pools @ np.linalg.pinv(pooled.flip_rates))[_same(predicted, self.classes_)]
-        weight = check_weights(sample_weight, predicted) * named.any(axis=1)
-        return float(np.clip(np.average(right, weights=weight), 0, 1))
+        X = None if is_lazy(X) else X  # the closer estimate would collect all probabilities
+        return accuracy_score(y, predicted, X=X, sample_weight=sample_weight, decontamination=self)
 
     def named_classes(self, y: Any) -> tuple[NDArray[Any], Floats]:
-        """Return the classes in y, and how often each row names each. `score` needs it to pool."""
+        """Read y for `score`. Override this if `reduce` gives its model `named`.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_labels,)
+            The classes that y names, which may differ from those of `fit`.
+        counts : ndarray of shape (n_rows, n_labels)
+            How often each row names each. A row that names none is not scored.
+        """
         raise NotImplementedError("To score a model that pools its samples, define named_classes.")
-
-
-def _same(labels: NDArray[Any], classes: NDArray[Any]) -> Mask:
-    return np.asarray(labels.astype(object)[:, None] == classes.astype(object))

@@ -11,7 +11,7 @@ from weaksup.typing import Features, Indices
 
 
 def read_labels(y: Any, unlabeled: Any, *, needs_batch: bool) -> tuple[NDArray[Any], Indices]:
-    """Return the known classes, and each row's sample: its class, or the last for the batch."""
+    """Return the known classes, and each row's position among them or -1 for the batch."""
     labels, codes = encode_labels(y, unlabeled=unlabeled)
     if not len(labels):
         raise ValueError(f"y has no labelled row: each is missing or unlabeled={unlabeled!r}.")
@@ -22,31 +22,22 @@ def read_labels(y: Any, unlabeled: Any, *, needs_batch: bool) -> tuple[NDArray[A
             f"{quote(labels)}. Stack the batch into X, and mark its rows in y with "
             f"unlabeled={unlabeled!r} or a missing value."
         )
-    return labels, np.where(codes < 0, len(labels), codes)
-
-
-def check_stored_order(X: Features, scorer: Any, labels: NDArray[Any], unlabeled: Any) -> None:
-    """Refuse stored scores whose batch column, if they follow the sorted labels, is not first."""
-    has_column = isinstance(scorer, str) and np.shape(X)[1:] == (len(labels) + 1,)
-    if has_column and unlabeled is not None and not hasattr(X, "columns"):
-        marker = unlabeled if labels.dtype.kind in "biuf" else str(unlabeled)
-        if isinstance(marker, str) != isinstance(labels.tolist()[0], str) or marker > labels[0]:
-            raise ValueError(
-                f"Precomputed scores need the batch's column first, but unlabeled={unlabeled!r} "
-                "does not sort first. Mark the batch with -1, or pass a frame with named columns."
-            )
+    return labels, codes
 
 
 def batch_model(
-    X: Features, labels: NDArray[Any], sample: Indices, classes: NDArray[Any]
+    X: Features, labels: NDArray[Any], codes: Indices, classes: NDArray[Any]
 ) -> ContaminationModel:
-    """State that the labelled samples are pure, and that the batch mixes all of `classes`."""
-    mixing = np.eye(len(labels) + 1, len(classes))
-    mixing[-1] = np.nan
+    """State that the labelled samples are pure, and that the batch, if any, mixes all `classes`."""
+    pure = np.eye(len(labels), len(classes))
+    if (codes >= 0).all():
+        return ContaminationModel(
+            X=X, sample=codes, mixing=pure, classes=classes, sample_names=labels
+        )
     return ContaminationModel(
         X=X,
-        sample=sample,
-        mixing=mixing,
+        sample=np.where(codes < 0, len(labels), codes),
+        mixing=np.vstack([pure, np.full(len(classes), np.nan)]),
         classes=classes,
         sample_names=np.array([*labels.tolist(), None], dtype=object),
         unlabeled=len(labels),

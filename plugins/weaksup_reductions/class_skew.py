@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-
 from weaksup import Backend, ContaminationModel, Reduction
 from weaksup.criteria import CriterionLike
 from weaksup.labels import quote
+from weaksup.scoring.stored import check_stored_order
 from weaksup.typing import Features, Seed
-from weaksup_reductions.batch import batch_model, check_stored_order, read_labels
+from weaksup_reductions.batch import batch_model, read_labels
 
 
 class ClassSkewClassifier(Reduction):
@@ -36,6 +35,7 @@ class ClassSkewClassifier(Reduction):
 
     Examples
     --------
+    >>> import numpy as np
     >>> from weaksup.datasets import make_contaminated
     >>> mixing = [[1, 0], [0, 1], [0.8, 0.2], [0.4, 0.6]]
     >>> *samples, later = make_contaminated(mixing, random_state=1)
@@ -71,16 +71,11 @@ class ClassSkewClassifier(Reduction):
         self.unlabeled = unlabeled
 
     def reduce(self, X: Features, y: Any) -> ContaminationModel:
-        labels, sample = read_labels(y, self.unlabeled, needs_batch=False)
+        labels, codes = read_labels(y, self.unlabeled, needs_batch=False)
         check_stored_order(X, self.scorer, labels, self.unlabeled)
         if len(labels) == 1:
             raise ValueError(
                 f"y has only one class, {quote(labels)}, besides the rows that are missing or "
                 f"unlabeled={self.unlabeled!r}. If that is a class too, set unlabeled=None."
             )
-        if (sample < len(labels)).all():
-            pure = np.eye(len(labels))
-            return ContaminationModel(
-                X=X, sample=sample, mixing=pure, classes=labels, sample_names=labels
-            )
-        return batch_model(X, labels, sample, labels)
+        return batch_model(X, labels, codes, labels)

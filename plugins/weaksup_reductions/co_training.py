@@ -18,14 +18,15 @@ from weaksup import (
     Reduction,
 )
 from weaksup.chunks import over_rows
-from weaksup.configurable import all_or_nothing
-from weaksup.containers import as_rows, count_rows, take_columns
+from weaksup.configurable import all_or_nothing, shared_options
+from weaksup.containers import as_rows, take_columns
 from weaksup.criteria import CriterionLike, check_criterion
 from weaksup.diagnostics import warn
-from weaksup.labels import quote
+from weaksup.labels import match_labels
 from weaksup.model import check_weights
 from weaksup.typing import Features, Floats, Indices, Seed
-from weaksup_reductions.rounds import Round, combine, find_doubt, noisy_model, take_turns
+from weaksup_reductions.batch import batch_model
+from weaksup_reductions.rounds import Round, combine, find_doubt, take_turns
 from weaksup_reductions.views import read_views
 from weaksup_reductions.weak_labels import ask_rule, learn_votes, read_given
 
@@ -33,7 +34,6 @@ from weaksup_reductions.weak_labels import ask_rule, learn_votes, read_given
 _NAME_PRIOR = 1.0
 # A row is left out of a class that it is less likely to be in, which saves memory.
 _LEAST_POSTERIOR = 1e-4
-_OPTIONS = ("backend", "scorer", "cv", "confidence_level", "n_jobs", "random_state", "verbose")
 
 
 class CoTrainingClassifier(Reduction):
@@ -114,7 +114,8 @@ class CoTrainingClassifier(Reduction):
 
     def reduce(self, X: Features, y: Any) -> ContaminationModel:
         """Return the first round's problem: the second view, split by the weak labels."""
-        return self._start(as_rows(X), y, None)[0]
+        X = as_rows(X)
+        return self._start(X, y, check_weights(None, X))[0]
 
     @all_or_nothing
     def fit(
@@ -126,14 +127,14 @@ class CoTrainingClassifier(Reduction):
     ) -> Self:
         """Learn the classes. With a `rule`, y may be None. The rest is as for any `Reduction`."""
         X = as_rows(X)
-        model, given = self._start(X, y, sample_weight)
-        model = model.with_rows(sample_weight=None, groups=groups)
+        weight = check_weights(sample_weight, X)
+        model, given = self._start(X, y, weight)
+        model = model.with_rows(groups=groups)
         check_criterion(self.criterion, model.classes)
         if (given >= 0).all():
-            self._fit_labelled(model)
-            self._used = None if self.views is None else np.concatenate(read_views(self.views, X))
+            self._fit_labelled(X, model)
         else:
-            self._fit_views(X, model, given, sample_weight)
+            self._fit_views(X, model, given, weight)
         self._note_features(X)
         self.classes_, self.risks_ = model.classes, self._decider.risks_
         return self
@@ -151,15 +152,13 @@ class CoTrainingClassifier(Reduction):
     def score(self, X: Features, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy on the rows that y labels. Those labels are taken as right."""
         predicted = self.predict(X)
-        labels, given = read_given(y, self.unlabeled, len(predicted))
-        weight = check_weights(sample_weight, predicted) * (given >= 0)
-        if not weight.any():
+        weight = check_weights(sample_weight, predicted)
+        labels, given = read_given(y, self.unlabeled, weight)
+        if not len(labels):
             raise ValueError("score needs labelled rows, but y has none. See risks_ instead.")
-        if not {*labels.tolist()} & {*self.classes_.tolist()}:
-            raise ValueError(
-                f"y holds {quote(labels)}, but the classes are {quote(self.classes_)}."
-            )
-        return float(np.average(labels[given] == predicted, weights=weight))
+        truth = match_labels(labels, self.classes_)[given]
+        right = truth[match_labels(predicted, self.classes_)]
+        return float(np.average(right, weights=weight * (given >= 0)))
 
     @property
     def mixing_interval_(self) -> Interval:
@@ -167,19 +166,15 @@ class CoTrainingClassifier(Reduction):
         order = np.argsort(self.decontamination_.classes)
         return Interval(*(end[:, order] for end in self.decontamination_.mixing_interval))
 
-    def _start(
-        self, X: Features, y: Any, weight: ArrayLike | None
-    ) -> tuple[ContaminationModel, Indices]:
+    def _start(self, X: Features, y: Any, weight: Floats) -> tuple[ContaminationModel, Indices]:
         """Return the first problem, and each row's given class or -1."""
         if y is None and self.rule is not None:
-            y = np.full(count_rows(X), np.nan)
-        classes, given = read_given(y, self.unlabeled, count_rows(X))
-        known: dict[str, Any] = {"classes": classes, "sample_names": classes}
+            y = np.full(len(weight), np.nan)
+        classes, given = read_given(y, self.unlabeled, weight)
         if (given >= 0).all():
             if self.views is not None:
                 X = take_columns(X, np.concatenate(read_views(self.views, X)))
-            known |= {"mixing": np.eye(len(classes)), "sample_weight": weight}
-            return ContaminationModel(X=X, sample=given, **known), given
+            return batch_model(X, classes, given, classes).with_rows(sample_weight=weight), given
         if isinstance(self.scorer, str):
             raise ValueError(
                 f"Co-training fits its scorer to labels of its own making, so scorer must be None "
@@ -194,34 +189,37 @@ class CoTrainingClassifier(Reduction):
         if self.rule is None:
             votes = learn_votes(first, classes, given, weight, self.scorer, self.random_state)
         else:
-            classes, given, votes = ask_rule(self.rule, first, classes, given, self.unlabeled)
+            classes, given, votes = ask_rule(
+                self.rule, first, classes, given, weight, self.unlabeled
+            )
         sample = np.where(given < 0, votes, given)
-        weight = check_weights(weight, X) * (sample >= 0)
-        return noisy_model(second, sample.clip(0), classes, weight, None), given
+        model = ContaminationModel(
+            X=second, sample=sample.clip(0), classes=classes, sample_names=classes
+        )
+        return model.with_rows(sample_weight=weight * (sample >= 0)), given
 
-    def _options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _OPTIONS}
-
-    def _fit_labelled(self, model: ContaminationModel) -> None:
-        self._decider = MinmaxClassifier(criterion=self.criterion, **self._options()).fit(model)
+    def _fit_labelled(self, X: Features, model: ContaminationModel) -> None:
+        self._decider = MinmaxClassifier(criterion=self.criterion, **shared_options(self))
+        self._decider.fit(model)
+        self._used = None if self.views is None else np.concatenate(read_views(self.views, X))
         self._rounds: list[Round] = []
         self.decontamination_, self.n_rounds_ = self._decider.decontamination_, 0
         self.mixing_, self.posterior_ = self._decider.mixing_, self._decider.posterior_
 
     def _fit_views(
-        self, X: Features, model: ContaminationModel, given: Indices, weight: ArrayLike | None
+        self, X: Features, model: ContaminationModel, given: Indices, weight: Floats
     ) -> None:
-        views, weight = read_views(self.views, X), check_weights(weight, X)
-        one_hot = np.eye(len(model.classes) + 1, len(model.classes))  # -1 picks the row of zeros
+        views, identity = read_views(self.views, X), np.eye(len(model.classes))
+        labelled = (given >= 0) & (weight > 0)
         with warnings.catch_warnings():
             # The core's doubts are of labels that the user never gave, and the next round mends.
             warnings.simplefilter("ignore", IdentificationWarning)
-            rounds = take_turns(X, views, model, given, weight, **self._options())
+            rounds = take_turns(X, views, model, given, weight, **shared_options(self))
             proba = combine(rounds[-2:], None)
-            agreement = one_hot[given].T @ (proba * (weight > 0)[:, None])
-            order = _match(agreement + _NAME_PRIOR * one_hot[:-1])
+            # The given labels name the classes, which a rule may have the wrong way round.
+            order = _match(identity[given[labelled]].T @ proba[labelled] + _NAME_PRIOR * identity)
             proba = proba[:, order]
-            posterior = np.where(given[:, None] < 0, proba, one_hot[given])
+            posterior = np.where(given[:, None] < 0, proba, identity[given])
             self._decider = self._decide(proba, posterior, weight, model.classes)
         self._rounds, self._order, self.n_rounds_ = rounds[-2:], order, len(rounds)
         self.posterior_ = posterior
@@ -230,8 +228,7 @@ class CoTrainingClassifier(Reduction):
         order = _match(posterior.T @ (found.posterior * model.sample_weight[:, None]))
         self.decontamination_ = attrs.evolve(found, classes=model.classes[np.argsort(order)])
         self.mixing_ = found.mixing[:, order]
-        level = 1 - self.confidence_level
-        if doubt := find_doubt(rounds, one_hot[model.sample], given, weight, level):
+        if doubt := find_doubt(rounds, given, weight, 1 - self.confidence_level):
             warn(doubt)
 
     def _decide(

@@ -4,7 +4,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from weaksup import Backend, ContaminationModel, Reduction
@@ -12,10 +12,10 @@ from weaksup.configurable import all_or_nothing
 from weaksup.criteria import CriterionLike
 from weaksup.demixing import count_spanned_classes
 from weaksup.diagnostics import warn
-from weaksup.labels import encode_labels, quote
+from weaksup.labels import check_length, encode_complete, quote
 from weaksup.model import check_weights
 from weaksup.scoring.stand_in import rows_to_test
-from weaksup.typing import Features, Floats, Indices, Seed
+from weaksup.typing import Features, Floats, Seed
 
 
 class Demixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Reduction):
@@ -77,7 +77,7 @@ class Demixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Reduction):
         self.n_components = n_components
 
     def reduce(self, X: Features, y: Any) -> ContaminationModel:
-        ids, sample = _encode(y)
+        ids, sample = encode_complete(y)
         n_classes = len(ids) if self.n_components is None else self.n_components
         # A lone sample is left to the model, which has a message for it.
         if len(ids) > 1 and not (isinstance(n_classes, Integral) and 2 <= n_classes <= len(ids)):
@@ -127,21 +127,11 @@ class Demixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Reduction):
         do not enter, so cross-validation can compare values of `n_components` and scorers.
         """
         by_sample = np.asarray(self.predict_proba(X)) @ self.decontamination_.flip_rates
-        ids, sample = _encode(y)
-        if len(sample) != len(by_sample):
-            raise ValueError(f"X has {len(by_sample)} rows, but y has {len(sample)}.")
+        ids, sample = encode_complete(y)
+        check_length(sample, len(by_sample))
         columns = {name: column for column, name in enumerate(self.samples_.tolist())}
         if unseen := [name for name in ids.tolist() if name not in columns]:
             raise ValueError(f"y has the samples {quote(unseen)}, which fit did not see.")
         column = np.array([columns[name] for name in ids.tolist()])[sample]
         own = by_sample[np.arange(len(sample)), column].clip(np.finfo(float).eps)
         return float(np.average(np.log(own), weights=check_weights(sample_weight, own)))
-
-
-def _encode(y: Any) -> tuple[NDArray[Any], Indices]:
-    ids, sample = encode_labels(y)
-    if (sample < 0).any():
-        raise ValueError(
-            f"y must give every row's sample, but has a missing value in row {sample.argmin()}."
-        )
-    return ids, sample

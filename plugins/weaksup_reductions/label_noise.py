@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from weaksup import Backend, ContaminationModel, Interval, Reduction
 from weaksup.criteria import CriterionLike
-from weaksup.labels import encode_labels
+from weaksup.labels import encode_complete
 from weaksup.selection import select_rows
 from weaksup.typing import Features, Floats, Indices, Seed
 
@@ -77,12 +77,7 @@ class LabelNoiseClassifier(Reduction):
         self.common_background = common_background
 
     def reduce(self, X: Features, y: Any) -> ContaminationModel:
-        labels, sample = encode_labels(y)
-        if (sample < 0).any():
-            raise ValueError(
-                f"y has {(sample < 0).sum()} missing labels (NaN or None), the first in row "
-                f"{sample.argmin()}. Leave those rows out, and predict them after fitting."
-            )
+        labels, sample = encode_complete(y)
         return ContaminationModel(
             X=X,
             sample=sample,
@@ -120,8 +115,9 @@ class LabelNoiseClassifier(Reduction):
             list has every row whose label is more likely wrong than right.
         """
         check_is_fitted(self)
-        found = self.decontamination_
-        return select_rows(self._proba_of_error(self.posterior_) * found.counted, fdr)
+        return select_rows(
+            self._proba_of_error(self.posterior_) * self.decontamination_.counted, fdr
+        )
 
     def _proba_of_error(self, posterior: Floats) -> Floats:
         is_other = self.decontamination_.sample[:, None] != np.arange(len(self.classes_))

@@ -8,13 +8,8 @@ from sklearn.base import OutlierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from weaksup import (
-    Backend,
-    Configurable,
-    ContaminationModel,
-    Interval,
-    MinmaxClassifier,
-)
+from weaksup import Backend, Configurable, ContaminationModel, Interval, MinmaxClassifier
+from weaksup.configurable import all_or_nothing, shared_options
 from weaksup.diagnostics import allowing_equal_samples, warn
 from weaksup.labels import quote
 from weaksup.options import check_level, draw_seed
@@ -100,9 +95,10 @@ class NoveltyDetector(OutlierMixin, Configurable):
 
     def reduce(self, X: Features, y: Any) -> ContaminationModel:
         """State the problem: the nominal classes are pure, and the batch has one class more."""
-        labels, sample = read_labels(y, self.unlabeled, needs_batch=True)
-        return batch_model(X, labels, sample, np.arange(len(labels) + 1))
+        labels, codes = read_labels(y, self.unlabeled, needs_batch=True)
+        return batch_model(X, labels, codes, np.arange(len(labels) + 1))
 
+    @all_or_nothing
     def fit(
         self,
         X: Features,
@@ -118,7 +114,7 @@ class NoveltyDetector(OutlierMixin, Configurable):
                 "hiding nominal rows in the batch before scoring. Pass features and a classifier."
             )
         model = state_problem(self.reduce, X, y, sample_weight, groups)
-        labels, sample, weight = model.sample_names[:-1], model.sample, model.sample_weight
+        weight = model.sample_weight
         # Hiding and scoring need independent draws, or the scorer could tell the hidden rows.
         rng = check_random_state(
             draw_seed(None) if self.random_state is None else self.random_state
@@ -127,49 +123,54 @@ class NoveltyDetector(OutlierMixin, Configurable):
         hidden, spare = _set_aside(model, units, level)
         if np.ptp(weight[weight > 0]):
             warn("Rows with unequal weights are not exchangeable, so no error rate is guaranteed.")
-        disguised = batch_model(X, labels, np.where(hidden, len(labels), sample), model.classes)
-        options = self.get_params(deep=False)  # type: ignore[no-untyped-call]
-        del options["false_alarm"], options["unlabeled"]
-        classifier = MinmaxClassifier(criterion="accuracy", **(options | {"random_state": rng}))
+        sample = np.where(hidden, len(model.classes) - 1, model.sample)
+        options = shared_options(self) | {"random_state": rng}
+        self.classifier_ = MinmaxClassifier(criterion="accuracy", **options)
         with allowing_equal_samples():
-            classifier.fit(disguised.with_rows(sample_weight=weight * ~spare, groups=groups))
-        proba = classifier.predict_proba(X)
-        # The order is the same, but a probability near 1 rounds to ties, and its complement not.
-        novelty, rank = proba[:, -1], -proba[:, :-1].sum(axis=1)
+            self.classifier_.fit(model.replace(sample=sample, sample_weight=weight * ~spare))
+        self._calibrate(model, self.classifier_.predict_proba(X), hidden, spare, level)
+        self._unhide_shares(model.totals(weight * hidden), model.totals(weight)[-1])
+        return self
 
-        def by_class(rows: Mask, values: Floats = novelty) -> list[Floats]:
-            return [values[rows & (sample == index)] for index in range(len(labels))]
+    def _calibrate(
+        self, model: ContaminationModel, proba: Floats, hidden: Mask, spare: Mask, level: float
+    ) -> None:
+        """Set the threshold and the p-values, from the scores of the rows that were set aside."""
+        labels, in_batch = model.sample_names[:-1], model.sample == model.unlabeled
+
+        def by_class(values: Floats, rows: Mask) -> list[Floats]:
+            return [values[rows & (model.sample == index)] for index in range(len(labels))]
 
         # Hidden rows are exchangeable with the batch's nominal rows, and spare ones with new rows.
-        limit = conformal.threshold(by_class(hidden) + by_class(spare), level)
+        of_hidden, of_spare = by_class(proba[:, -1], hidden), by_class(proba[:, -1], spare)
+        limit = conformal.threshold(of_hidden + of_spare, level)
         if np.isinf(limit):
-            small = [np.isinf(conformal.threshold([each], level)) for each in by_class(spare)]
+            small = [np.isinf(conformal.threshold([each], level)) for each in of_spare]
             needed = np.ceil(1 / level) / _MOST_SPARE
             warn(
                 f"The classes {quote(labels[small])} have too few rows to promise false_alarm="
                 f"{level}, so predict flags nothing. Each needs {needed:.0f} rows, or groups."
             )
-        in_batch, known = sample == len(labels), np.bincount(sample, weight * hidden)
-        n_batch = weight[in_batch].sum()
-
-        def without_hidden(shares: Floats) -> Floats:
-            return np.asarray((shares * (n_batch + known.sum()) - known) / n_batch).clip(0, 1)
-
-        shares = without_hidden(classifier.unlabeled_shares_)
-        shares /= shares.sum()
-        low, high = map(without_hidden, classifier.unlabeled_shares_interval_)
-
-        self.classifier_ = classifier
         self.offset_ = -min(limit, 1.0)
-        p_values = conformal.p_values(rank[in_batch], by_class(hidden, rank))
-        self.p_values_ = np.where(weight[in_batch] > 0, p_values, 1.0)
-        self.unlabeled_shares_ = shares
+        # The order is the same, but a probability near 1 rounds to ties, and its complement not.
+        novelty = -proba[:, :-1].sum(axis=1)
+        p_values = conformal.p_values(novelty[in_batch], by_class(novelty, hidden))
+        self._batch_rows, self._counted = (
+            np.flatnonzero(in_batch),
+            model.sample_weight[in_batch] > 0,
+        )
+        self.p_values_ = np.where(self._counted, p_values, 1.0)
+        self._least_p = 1 / (1 + min(map(len, of_hidden)))
+
+    def _unhide_shares(self, n_hidden: Floats, n_batch: float) -> None:
+        """Set the batch's shares, by taking each class's hidden rows back out of them."""
+        found = [self.classifier_.unlabeled_shares_, *self.classifier_.unlabeled_shares_interval_]
+        counts = np.array(found) * (n_batch + n_hidden.sum()) - n_hidden
+        shares, low, high = (counts / n_batch).clip(0, 1)
+        self.unlabeled_shares_ = shares = shares / shares.sum()
         self.unlabeled_shares_interval_ = Interval(
             np.minimum(low, shares), np.maximum(high, shares)
         )
-        self._batch_rows, self._counted = np.flatnonzero(in_batch), weight[in_batch] > 0
-        self._least_p = 1 / (1 + min(map(len, by_class(hidden))))
-        return self
 
     def discoveries(self, fdr: float = 0.1) -> Indices:
         """Return the positions in X of the batch's rows that seem novel, surest first.

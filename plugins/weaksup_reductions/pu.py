@@ -13,6 +13,9 @@ from weaksup.labels import encode_labels, quote
 from weaksup.selection import select_rows
 from weaksup.typing import Features, Indices, Seed
 
+# scikit-learn's estimator checks look for the first sentence.
+_NOT_BINARY = "Only binary classification is supported. y has too many values"
+
 
 class PUClassifier(Reduction):
     """Learn from some positive rows and many unlabeled ones, and count the hidden positives.
@@ -109,6 +112,7 @@ class PUClassifier(Reduction):
         return select_rows(self.posterior_[:, positive] * is_unlabeled, fdr)
 
     def null_class(self, model: ContaminationModel) -> int:
+        """Return the index of the negative class, so that a bare level bounds false positives."""
         return int(model.unlabeled or 0)
 
     def _find_positive(self, labels: NDArray[Any]) -> int:
@@ -125,9 +129,6 @@ class PUClassifier(Reduction):
         tags = super().__sklearn_tags__()
         tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
-
-
-_NOT_BINARY = "Only binary classification is supported. y has too many values"
 
 
 def _name_the_negatives(pos_label: Any) -> Any:

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from weaksup import Backend, ContaminationModel, Reduction
 from weaksup.criteria import CriterionLike
+from weaksup.scoring.stored import check_stored_order
 from weaksup.typing import Features, Seed
-from weaksup_reductions.batch import batch_model, check_stored_order, read_labels
+from weaksup_reductions.batch import batch_model, read_labels
 
 
 class RejectOptionClassifier(Reduction):
@@ -75,9 +76,9 @@ class RejectOptionClassifier(Reduction):
         self.reject_label = reject_label
 
     def reduce(self, X: Features, y: Any) -> ContaminationModel:
-        labels, sample = read_labels(y, self.unlabeled, needs_batch=True)
+        labels, codes = read_labels(y, self.unlabeled, needs_batch=True)
         check_stored_order(X, self.scorer, labels, self.unlabeled)
-        return batch_model(X, labels, sample, self._with_reject_label(labels))
+        return batch_model(X, labels, codes, self._with_reject_label(labels))
 
     def _with_reject_label(self, labels: NDArray[Any]) -> NDArray[Any]:
         known, reject = labels.tolist(), self.reject_label

@@ -4,14 +4,8 @@ from typing import Any
 
 import attrs
 import numpy as np
-from numpy.typing import NDArray
 
-from weaksup import (
-    Backend,
-    ContaminationModel,
-    Decontamination,
-    Samples,
-)
+from weaksup import Backend, ContaminationModel, Decontamination, Samples
 from weaksup.containers import take_columns
 from weaksup.decontamination import decontaminate_scored, for_given_rows
 from weaksup.scoring import Scorer, Scoring
@@ -41,14 +35,6 @@ class Round:
         """Return the classes' likelihood ratios for new rows, or else for the training rows."""
         scores = self.scores if X is None else self.scorer.predict(take_columns(X, self.columns))
         return self.found.link(scores) / np.maximum(self.found.class_shares, 1e-12)
-
-
-def noisy_model(
-    X: Features, sample: Indices, classes: NDArray[Any], weight: Any, groups: Any
-) -> ContaminationModel:
-    """State that the labels of a view are noisy, at unknown rates."""
-    names: dict[str, Any] = {"classes": classes, "sample_names": classes}
-    return ContaminationModel(X=X, sample=sample, sample_weight=weight, groups=groups, **names)
 
 
 def combine(rounds: list[Round], X: Features | None) -> Floats:
@@ -94,16 +80,15 @@ def take_turns(
         if not np.bincount(sample, weight, len(model.classes)).all():
             sample = model.sample  # this view lost a class, which the other may still find
         view = take_columns(X, views[turn % 2])
-        model = noisy_model(view, sample, model.classes, weight, model.groups)
+        model = model.replace(X=view, sample=sample, sample_weight=weight)
     return rounds
 
 
-def find_doubt(
-    rounds: list[Round], weak: Floats, given: Indices, weight: Floats, level: float
-) -> str | None:
-    """Say why the rounds cannot be trusted, given the one-hot weak labels that began them."""
+def find_doubt(rounds: list[Round], given: Indices, weight: Floats, level: float) -> str | None:
+    """Say why the rounds cannot be trusted, if they cannot."""
     start, end = (rounds[k].found.diagnostics.distinguishable for k in (0, -1))
     rows = (given < 0) & (weight > 0)
+    weak = np.eye(len(rounds[0].found.classes))[rounds[0].found.sample]
     first = weak[rows], rounds[1::2][-1].scores[rows]
     second = rounds[0].scores[rows], rounds[::2][-1].scores[rows]
     n_rows = rows.mean() * rounds[-1].n_units

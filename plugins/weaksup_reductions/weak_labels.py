@@ -6,37 +6,44 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 
-from weaksup.containers import as_array, count_rows
-from weaksup.labels import check_marker, encode_labels, quote
+from weaksup.containers import as_array
+from weaksup.labels import check_length, check_marker, encode_labels, quote
 from weaksup.scoring import FeatureEncoder, Scoring
-from weaksup.typing import Features, Indices, Seed
+from weaksup.typing import Features, Floats, Indices, Seed
 from weaksup_reductions.batch import batch_model
 
 
-def read_given(y: Any, unlabeled: Any, n_rows: int) -> tuple[NDArray[Any], Indices]:
+def read_given(y: Any, unlabeled: Any, weight: Floats) -> tuple[NDArray[Any], Indices]:
     """Return the labels in y, of which there may be none, and each row's position or -1."""
     labels, given = encode_labels(y, unlabeled=unlabeled)
-    if len(given) != n_rows:
-        raise ValueError(f"X has {n_rows} rows, but y has {len(given)}.")
+    check_length(given, len(weight))
     check_marker(y, labels, unlabeled)
-    return labels, given
+    return _with_weight(labels, given, weight)
+
+
+def _with_weight(
+    labels: NDArray[Any], codes: Indices, weight: Floats
+) -> tuple[NDArray[Any], Indices]:
+    """Leave out labels of no weight. Their rows keep their places, under a code that counts."""
+    counted = np.unique(codes[np.asarray(weight) > 0])  # -1 comes first, if it is there
+    codes, kept = np.where(np.isin(codes, counted), codes, counted[:1]), counted[counted >= 0]
+    return labels[kept], np.where(codes < 0, -1, np.searchsorted(kept, codes))
 
 
 def learn_votes(
-    X: Features, classes: NDArray[Any], given: Indices, weight: Any, scorer: Any, seed: Seed
+    X: Features, classes: NDArray[Any], given: Indices, weight: Floats, scorer: Any, seed: Seed
 ) -> Indices:
     """Return each row's class by a classifier of the few labelled rows."""
-    model = batch_model(X, classes, np.where(given < 0, len(classes), given), classes)
-    model = model.with_rows(sample_weight=weight, groups=None)
+    model = batch_model(X, classes, given, classes).with_rows(sample_weight=weight)
     # Many scorers learn nothing from ten rows, but only the user's can read the user's text.
     has_text = scorer is not None and FeatureEncoder().fit(model.X).n_categories_
     scores = Scoring(model, scorer=scorer if has_text else None, random_state=seed).given_scores
     # So few labels say little about the class shares, and would leave a class without votes.
-    return np.asarray((scores - np.average(scores, 0, model.sample_weight)).argmax(axis=1))
+    return np.asarray((scores - np.average(scores, 0, weight)).argmax(axis=1))
 
 
 def ask_rule(
-    rule: Any, X: Features, labels: NDArray[Any], given: Indices, unlabeled: Any
+    rule: Any, X: Features, labels: NDArray[Any], given: Indices, weight: Floats, unlabeled: Any
 ) -> tuple[NDArray[Any], Indices, Indices]:
     """Return all classes, and each row's given label and vote among them, with -1 for none."""
     ask = getattr(rule, "predict", rule)
@@ -52,10 +59,10 @@ def ask_rule(
     shape = as_array(answers).shape if np.iterable(answers) else ()
     if shape != given.shape:
         raise ValueError(
-            f"rule must return one label for each of the {count_rows(X)} rows, got shape {shape}."
+            f"rule must return one label for each of the {len(given)} rows, got shape {shape}."
         )
     try:
-        voted, votes = encode_labels(answers, unlabeled=unlabeled)
+        voted, votes = _with_weight(*encode_labels(answers, unlabeled=unlabeled), weight)
         classes, position = encode_labels([*labels.tolist(), *voted.tolist()])
     except ValueError as error:
         raise ValueError(f"rule must return class labels of the kind in y. {error}") from error

@@ -176,10 +176,12 @@ def test_a_splitter_must_test_each_row_once(name):
         make(name, cv=ShuffleSplit(random_state=0)).fit(X, y)
 
 
-@pytest.mark.parametrize("name", ["class_skew", "demix", "label_noise", "novelty", "reject_option"])
+@pytest.mark.parametrize(
+    "name", ["class_skew", "co_training", "demix", "label_noise", "novelty", "reject_option"]
+)
 def test_a_label_of_no_weight_is_dropped(name):
     X, y, truth = problem(name)
-    y[:50] = 7
+    y[-50:] = 7
     fitted = make(name).fit(X, y, sample_weight=y != 7)
     assert accuracy(name, fitted, X, truth) > 0.93
     assert len(getattr(fitted, "classes_", range(3))) == truth.max() + 1

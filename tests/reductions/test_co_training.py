@@ -139,6 +139,20 @@ def test_rows_without_weight_teach_nothing():
     assert is_near_best(classifier)
 
 
+def test_a_label_of_no_weight_is_left_out_where_all_rows_have_labels():
+    y = np.where(np.arange(len(X)) < 50, 7, TRUTH + 8)
+    classifier = CoTrainingClassifier(**QUICK).fit(X, y, sample_weight=y != 7)
+    assert (classifier.classes_.tolist(), classifier.n_rounds_) == ([8, 9], 0)
+    assert classifier.score(X_TEST, TRUTH_TEST + 8) > 1 - BEST_ERROR - 0.01
+
+
+def test_a_vote_of_no_weight_is_left_out():
+    classifier = CoTrainingClassifier(rule=lambda view: np.append(7, rough(view)[1:]), **QUICK)
+    classifier.fit(X, sample_weight=np.arange(len(X)) > 0)
+    assert classifier.classes_.tolist() == [0, 1]
+    assert is_near_best(classifier)
+
+
 @pytest.mark.parametrize("library", [pd, pl])
 def test_frames_are_read_by_name_and_other_columns_are_ignored(library, fitted):
     frame = library.DataFrame({"id": np.arange(len(X)), **dict(zip("abcdefgh", X.T, strict=True))})

@@ -112,5 +112,5 @@ def test_an_impossible_number_of_components_is_refused(n_components):
 
 
 def test_a_row_with_no_sample_is_named():
-    with pytest.raises(ValueError, match="missing value in row 2"):
+    with pytest.raises(ValueError, match=r"missing labels .* row 2"):
         Demixer().fit(np.eye(4), ["a", "b", None, "a"])

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from planted import QUICK, true_posterior
@@ -79,3 +80,10 @@ def test_clashing_or_missing_labels_are_refused(y, reject_label, message):
 def test_stored_scores_are_refused_if_the_marker_does_not_sort_first():
     with pytest.raises(ValueError, match="unlabeled=9 does not sort first"):
         RejectOptionClassifier(unlabeled=9, scorer="precomputed").fit(np.eye(3), [0, 1, 9])
+
+
+def test_a_frame_that_goes_by_position_draws_a_warning_if_the_marker_does_not_sort_first():
+    classifier, y = RejectOptionClassifier(unlabeled="z", scorer="precomputed"), list("abz")
+    classifier.reduce(pd.DataFrame(np.eye(3), columns=y), y)
+    with pytest.warns(UserWarning, match="unlabeled='z' does not sort first"):
+        classifier.reduce(pd.DataFrame(np.eye(3)), y)

@@ -1,5 +1,6 @@
 """Scores that the user computed: X holds the out-of-sample probabilities of the weak labels."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from weaksup.containers import match_columns
 from weaksup.labels import quote
 from weaksup.mixing import normalize
 from weaksup.typing import Features, Floats, Indices, Mask
+
+__all__ = ["check_stored_order"]
 
 # Room for probabilities that were stored as float16 or with two decimals.
 _ROUNDING = 0.05
@@ -32,10 +35,8 @@ class StoredScorer:
     def predict(self, X: Features) -> Floats:
         has_batch = self.sample_names[-1] is None
         names = self.sample_names[:-1] if has_batch else self.sample_names
-        headings = {str(column): column for column in getattr(X, "columns", ())}
-        named = [headings.pop(str(name)) for name in names if str(name) in headings]
-        if len(named) == len(names) and len(headings) <= has_batch:
-            X = match_columns(X, [*headings.values(), *named])
+        if (headings := _headings(X, names, has_batch)) is not None:
+            X = match_columns(X, headings)
         scores = _check_probabilities(X)
         n_columns = scores.shape[1]
         if n_columns == len(self.sample_names):
@@ -54,6 +55,31 @@ class StoredScorer:
 
     def for_soft_targets(self, *, draft: bool = False) -> None:
         return None
+
+
+def check_stored_order(X: Features, scorer: Any, labels: NDArray[Any], unlabeled: Any) -> None:
+    """Refuse stored scores whose batch column, if they follow the sorted labels, is not first."""
+    has_column = isinstance(scorer, str) and np.shape(X)[1:] == (len(labels) + 1,)
+    if not has_column or unlabeled is None or _headings(X, labels, has_batch=True):
+        return
+    marker = unlabeled if labels.dtype.kind in "biuf" else str(unlabeled)
+    if isinstance(marker, str) != isinstance(labels.tolist()[0], str) or marker > labels[0]:
+        message = (
+            f"Precomputed scores need the batch's column first, but unlabeled={unlabeled!r} does "
+            "not sort first. Mark the batch with -1, or pass a frame whose columns are named by "
+            "the labels."
+        )
+        if not hasattr(X, "columns"):
+            raise ValueError(message)
+        warnings.warn(message, stacklevel=2)  # a frame may well have been put in order by hand
+
+
+def _headings(X: Features, names: NDArray[Any], has_batch: bool) -> list[Any] | None:
+    """Return a frame's columns with the batch's first, or None if they go by position."""
+    headings = {str(column): column for column in getattr(X, "columns", ())}
+    named = [headings.pop(str(name)) for name in names if str(name) in headings]
+    is_named = len(named) == len(names) and len(headings) <= has_batch
+    return [*headings.values(), *named] if is_named else None
 
 
 def _check_probabilities(X: Features) -> Floats:

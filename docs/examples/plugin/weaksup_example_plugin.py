@@ -7,7 +7,7 @@ from sklearn.cluster import KMeans
 
 from weaksup import Backend, ContaminationModel, Reduction, Samples, hookimpl
 from weaksup.discrete import greatest_nu
-from weaksup.labels import encode_labels
+from weaksup.labels import encode_complete
 from weaksup.typing import Features, Floats
 
 
@@ -15,9 +15,7 @@ class ComplementaryLabelClassifier(Reduction):
     """Learn from labels that each name one class which the row is not."""
 
     def reduce(self, X: Features, y: Any) -> ContaminationModel:
-        labels, sample = encode_labels(y)
-        if (sample < 0).any():
-            raise ValueError(f"y has a missing label in row {sample.argmin()}.")
+        labels, sample = encode_complete(y)
         # The rows marked "not ℓ" hold none of class ℓ, and the others in unknown shares.
         mixing = np.where(np.eye(len(labels)), 0, np.nan)
         return ContaminationModel(
