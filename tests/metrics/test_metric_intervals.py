@@ -105,3 +105,13 @@ def test_a_stack_of_matrices_is_undone_as_each_one_is(last):
     for correct in (joint_from_flip_rates, joint_from_mixing):
         each = [correct(table, matrix, None) for matrix in stack]
         assert correct(table, stack, None) == pytest.approx(np.array(each))
+
+
+def test_many_flip_rates_near_zero_do_not_skew_the_interval():
+    rates = cyclic(20, 0.2)
+    fitted = LabelNoiseClassifier(**QUICK).fit(*noisy_gaussians(rates, 3000, separation=6)[:2])
+    _, y, y_true = noisy_gaussians(rates, 10_000, seed=2)
+    y_pred = np.where(np.arange(10_000) % 5, y_true, 0)
+    found = interval("accuracy", y, y_pred, decontamination=fitted, n_draws=400)
+    assert found.low < np.mean(y_pred == y_true) < found.high
+    assert 0.5 < (found.high - found.estimate) / (found.estimate - found.low) < 2

@@ -43,12 +43,13 @@ class Contamination:
     #: Where the matrix comes from, unless it is known.
     estimate: Decontamination | None = None
 
-    def draw(self, n_draws: int, rng: np.random.RandomState) -> Floats | None:
-        """Return a stack of plausible values of the matrix, unless it is known."""
+    def draw(self, n_draws: int, rng: np.random.RandomState) -> Floats:
+        """Return a stack of plausible values of the matrix, or the matrix itself if it is known."""
         if self.estimate is None:
-            return None
-        mixing, flip_rates = self.estimate.draw_mixing(n_draws, rng.randint(2**31 - 1))
-        return mixing if self.is_mixing else flip_rates
+            return self.matrix
+        # These may be negative. Those of `draw_mixing` are clipped, and so overstate the noise.
+        mixing, flip_rates = self.estimate.uncertainty.draws
+        return (mixing if self.is_mixing else flip_rates)[rng.randint(len(mixing), size=n_draws)]
 
     def check_solvable(self, sizes: Floats) -> None:
         """Refuse a matrix that cannot be undone with test samples of these sizes."""

@@ -115,14 +115,14 @@ def _draw_values(evaluation: Evaluation, n_draws: int, rng: np.random.RandomStat
     """
     tally = evaluation.tally
     counts = tally.table * (effective_weights(tally.weight).sum() / tally.weight.sum())
-    matrices = tally.contamination.draw(n_draws, rng)
     values = []
     for batch in gen_batches(n_draws, max(_CELLS_AT_ONCE // counts.size, 1)):
-        tables = rng.standard_gamma(counts, (batch.stop - batch.start, *counts.shape))
+        size = batch.stop - batch.start
+        matrices = tally.contamination.draw(size, rng)
+        tables = rng.standard_gamma(counts, (size, *counts.shape))
         plain = evaluation.formula(tally.joint(tables))
         draw, sample = np.indices(tables.shape[:2])
         anywhere = rng.randint(counts.shape[1], size=draw.shape)
         tables[draw, sample, anywhere] += rng.standard_exponential(draw.shape)
-        varied = tally.joint(tables, None if matrices is None else matrices[batch])
-        values.append([plain, *evaluation.readings(varied)])
+        values.append([plain, *evaluation.readings(tally.joint(tables, matrices))])
     return np.concatenate(values, axis=1)
