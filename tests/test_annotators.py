@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
+from weaksup import annotators
+from weaksup.annotator_rates import STRENGTH, Strengths
 from weaksup.annotators import fit_annotators
 
 
@@ -126,6 +128,52 @@ def test_single_votes_are_taken_at_face_value():
 )
 def test_a_crowd_that_cannot_answer_is_doubted(rates, reason):
     assert reason in fit_annotators(*plant(rates, 1_000)[0]).doubt
+
+
+ONE_WAY = 0.8 * np.array([[1, 0, 0], [0.3, 0.7, 0], [0, 0, 1]]) + 0.2 / 3
+
+
+@pytest.mark.parametrize("evidence", ["gold", "proba"])
+def test_other_evidence_keeps_a_one_way_confusion_whole(evidence):
+    problem, y, _ = plant([ONE_WAY] * 400, 3_000, answered=0.01)
+    fit = fit_annotators(*problem, **{evidence: y if evidence == "gold" else np.eye(3)[y]})
+    # Three standard errors of a rate counted on 4,000 votes.
+    assert_allclose(np.mean([fit.matrix(k) for k in range(400)], axis=0), ONE_WAY, atol=0.023)
+
+
+def test_votes_alone_still_show_a_one_way_confusion():
+    problem, y, best = plant([ONE_WAY] * 100, 3_000, answered=0.05)
+    fit = fit_annotators(*problem)
+    assert np.mean([fit.matrix(k)[1, 0] - fit.matrix(k)[0, 1] for k in range(100)]) > 0.24 / 2
+    assert error(fit.posterior, y) < error(best, y) + 0.015
+
+
+def test_the_discount_keeps_rare_classes_from_swallowing_common_ones(monkeypatch):
+    shares = np.geomspace(1, 50, 20) / np.geomspace(1, 50, 20).sum()
+    problem, _, _ = plant([0.55 * np.eye(20) + 0.45 / 20] * 40, 600, list(shares), answered=0.1)
+    discounted = fit_annotators(*problem).class_shares
+    monkeypatch.setattr(annotators, "ONE_WAY_DISCOUNT", 0)
+    plain = fit_annotators(*problem).class_shares
+    assert shares[:10].sum() < discounted[:10].sum() < plain[:10].sum()
+
+
+@pytest.mark.parametrize("n_classes", [3, 9])
+def test_the_size_of_the_blocks_changes_nothing(monkeypatch, n_classes):
+    rates = [0.6 * np.eye(n_classes) + 0.4 / n_classes] * 5
+    problem, y, _ = plant(rates, 200, answered=0.5)
+    known = {"gold": np.where(np.arange(200) % 9, -1, y), "weight": np.arange(200) % 5 / 2}
+    whole = fit_annotators(*problem, **known)
+    monkeypatch.setattr(annotators, "BLOCK", 100 * n_classes)
+    assert_allclose(fit_annotators(*problem, **known).posterior, whole.posterior)
+
+
+def test_strengths_that_overshoot_settle():
+    strengths, best = Strengths(), STRENGTH * np.exp(0.4)
+    for _ in range(20):
+        # The slopes' squares show far less than the true curvature.
+        slopes = 0.01 * np.log(best / strengths.values)
+        strengths = strengths.step(slopes[None], np.array([1e6]))
+    assert_allclose(strengths.values, best, rtol=0.01)
 
 
 def test_memory_follows_the_votes():

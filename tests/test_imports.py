@@ -12,7 +12,7 @@ import weaksup_reductions
 LAYERS = """
 typing options hookspecs parallel toml
 containers discrete mixing selection link named_scorers
-labels chunks
+labels chunks annotator_rates
 structure vertices annotators anchors pools background
 model datasets criteria
 scoring problem

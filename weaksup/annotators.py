@@ -1,16 +1,9 @@
-"""A contamination model for each annotator of a crowd, fitted to their votes.
+"""Each row's class and each annotator's flip rates, fitted in turns to a crowd's votes.
 
-A *sample* is an (annotator, label) pair that was used. Given a row's class, its votes are
-independent, and follow each annotator's flip rates. Those are shrunk towards a *simple model*, in
-which the annotator answers as an expert with probability `skill`, and otherwise guesses:
-
-    P(label | class) = skill * expert[class, label] + (1 - skill) * guess[label]
-
-The crowd shares `expert`. An annotator's `skill` and `guess` are shrunk towards the crowd's.
-
-Inside this module the class is the first axis, which makes sums over a few classes fast.
+Given a row's class, its votes are independent, and follow the rates of `annotator_rates`.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import attrs
@@ -18,6 +11,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, softmax
 
+from weaksup.annotator_rates import SLIP, Counts, Prior, Rates, Strengths, arrange, spread
 from weaksup.mixing import normalize
 from weaksup.typing import Floats, Indices, Mask
 
@@ -25,98 +19,27 @@ __all__ = ["AnnotatorFit", "fit_annotators"]
 
 #: The skill assumed at the start. Being above 0 is what ties each class to its label.
 FIRST_SKILL = 2 / 3
-#: The share of random answers in the prior of `expert`, so that it can learn any confusion.
-SLIP = 0.01
-#: Each strength, in votes, has a log-normal prior. It is wide (a factor of 17 is two standard
-#: deviations), and only decides in crowds too small to choose.
-STRENGTH, LOG_STRENGTH_VARIANCE = 10.0, 2.0
 #: The fit ends when a round moves this much of an average row's posterior, or after MAX_ROUNDS.
 #: Later rounds creep along directions that the votes barely determine.
 TOLERANCE, MAX_ROUNDS = 2e-4, 50
+#: Gold or `proba` can hold the posterior still while the rates are far from fitted, so the last
+#: round must also move less than this share of the votes in or out of the expert's counts.
+EXPERT_TOLERANCE = 1e-3
 #: Real votes share an item's difficulty, which free flip rates mistake for the annotators' habits.
 #: The simple model cannot, so it has a say in the posterior: its probability after this many
 #: typical votes, and at most a half. It thus yields only to habits that a short trial would show.
 TRIAL = 30
+#: Classes that look alike are mistaken both ways. Errors that run one way are also the mark of a
+#: class that has swallowed some of another's rows, and counting them feeds its growth, so this
+#: share of them is left out. More helps real crowds further, but hides true one-way confusions.
+ONE_WAY_DISCOUNT = 0.2
 #: A gain in log-likelihood below MIN_GAIN is chance: each pair of votes counts twice, so this is
 #: two standard errors. Below MIN_VOTES even a good crowd may gain no more, and is not doubted.
 MIN_GAIN, MIN_VOTES = 4.0, 100
 #: The gold rows of a class that can overrule the meaning of its label. Fewer may be hard cases.
 MIN_GOLD = 5
-
-
-class _Votes(NamedTuple):
-    """The stored entries of `members`, with one value for each in every field."""
-
-    row: Indices
-    sample: Indices
-    annotator: Indices
-    label: Indices
-    cell: Indices  # numbers the distinct (row, label) pairs
-    size: Floats  # the entry itself
-    mass: Floats  # size in all copies of the row
-    own: Floats  # size in one copy, which is what a row must not see of itself
-
-
-class _Counts(NamedTuple):
-    """The expected numbers of votes on which the rate of an (annotator, label) pair rests."""
-
-    said: Floats  # [class, sample]
-    seen: Floats  # [class, annotator]
-    guessed: Floats  # [sample]
-    guesses: Floats  # [annotator]
-    cast: Floats  # [annotator]
-    expert_said: Floats  # [class, label]
-    expert_seen: Floats  # [class, 1]
-
-    def at(self, sample: Indices, annotator: Indices, label: Indices) -> "_Counts":
-        """Spread the tables over a list of pairs. The sample -1 has no votes."""
-        index = (sample, annotator, sample, annotator, annotator, label, np.zeros_like(label))
-        return _Counts(*(table.take(i, axis=-1) for table, i in zip(self, index, strict=True)))
-
-
-class _Rates(NamedTuple):
-    """P(label | class) for a list of pairs, each of shape (n_classes, n_pairs)."""
-
-    full: Floats
-    simple: Floats
-    as_expert: Floats  # the first term of `simple`
-    slopes: tuple[Floats, ...]  # of `full`, in the logarithm of each strength
-
-
-@attrs.frozen(eq=False)
-class _Crowd:
-    """The counts, and the priors that they are shrunk towards."""
-
-    counts: _Counts
-    skill: float
-    guess: Floats
-    strengths: Floats  # of the priors on the flip rates, skill, guess and expert, in votes
-
-    def rates(self, counts: _Counts, label: Indices, *, slopes: bool = False) -> _Rates:
-        """Return the rates of the pairs that `counts` has been spread over."""
-        n_classes = len(self.guess)
-        ideal = ((1 - SLIP) * np.eye(n_classes) + SLIP / n_classes).take(label, axis=1)
-        for_rates, for_skill, for_guess, for_expert = self.strengths
-        usual = self.guess[label]
-        skill, skill_pull = _shrink(
-            counts.cast - counts.guesses, counts.cast, self.skill, for_skill
-        )
-        guess, guess_pull = _shrink(counts.guessed, counts.guesses, usual, for_guess)
-        expert, expert_pull = _shrink(
-            counts.expert_said, counts.expert_seen, ideal, for_expert * n_classes
-        )
-        as_expert = skill * expert
-        simple = as_expert + (1 - skill) * guess
-        full, pull = _shrink(counts.said, counts.seen, simple, for_rates)
-        if not slopes:
-            return _Rates(full, simple, as_expert, ())
-        by_strength = (
-            pull * (simple - full),
-            pull * (expert - guess) * (skill_pull * (self.skill - skill)),
-            pull * ((1 - skill) * guess_pull * (usual - guess)),
-            pull * skill * expert_pull * (ideal - expert),
-        )
-        return _Rates(full, simple, as_expert, by_strength)
+#: Votes and rows, times classes, in a block. Its temporary arrays of 1 MB stay in the cache.
+BLOCK = 2**17
 
 
 @attrs.frozen(eq=False, repr=False)
@@ -144,7 +67,8 @@ class AnnotatorFit:
     accuracy: Floats
     checked: Mask
     doubt: str | None
-    _crowd: _Crowd
+    _counts: Counts
+    _prior: Prior
     _annotator: Indices
     _label: Indices
 
@@ -154,9 +78,8 @@ class AnnotatorFit:
         used = np.flatnonzero(self._annotator == annotator)
         sample = np.full_like(label, -1)
         sample[self._label[used]] = used
-        # The last column of every table is empty, and stands for an annotator without votes.
         column = np.full_like(label, annotator if len(used) else -1)
-        return self._crowd.rates(self._crowd.counts.at(sample, column, label), label).full
+        return Rates(self._counts.at(sample, column, label), label, self._prior).full.T
 
 
 def fit_annotators(
@@ -203,192 +126,222 @@ def fit_annotators(
     weight = np.ones(n_rows) if weight is None else np.asarray(weight, dtype=float)
     gold = np.full(n_rows, -1) if gold is None else np.asarray(gold)
     annotator, label = np.asarray(annotator, dtype=np.intp), np.asarray(label, dtype=np.intp)
-    votes = _list_votes(members, annotator, label, n_classes, weight)
-    log_proba = None if proba is None else np.log(np.maximum(proba.T, np.finfo(float).tiny))
-    tally = np.zeros((n_classes, n_rows))
-    np.add.at(tally, (votes.label, votes.row), votes.size)
+    members = sparse.csr_array(members).astype(float)
+    members.eliminate_zeros()
+    tally = (members @ _summing(label, n_classes).T).toarray()
+    log_proba = None if proba is None else np.log(np.maximum(proba, np.finfo(float).tiny))
+    rows = _Rows(members, weight, log_proba, gold)
     misnamed = _misnamed(tally, gold, weight)
-    problem = _Problem(votes, annotator, label, n_classes, weight, log_proba, gold, misnamed)
-    anchored = (gold >= 0) | (proba is not None)
-    compared = anchored | (tally.sum(axis=0).round(9) > 1)
-    checked = _total(votes.mass * compared[votes.row], votes.annotator, problem.n_annotators) > 0
-    posterior = problem.combine(np.log(tally + SLIP / n_classes))
+    crowd = _Crowd(rows, annotator, label, misnamed)
+    compared = rows.anchored | (tally.sum(axis=1).round(9) > 1)
+    checked = (crowd.by_annotator @ (crowd.by_sample @ compared))[:-1] > 0
 
+    posterior = rows.combine(np.log(tally + SLIP / n_classes))
     if misnamed.any():
         # A crowd that is mostly wrong agrees with its majority, so start from the gold rows alone.
-        on_gold = weight * (gold >= 0)
-        listed = _list_votes(members, annotator, label, n_classes, on_gold)
-        posterior = attrs.evolve(problem, votes=listed).solve(posterior)[0]
-    if checked.any():
-        posterior, crowd, gain = problem.solve(posterior)
-    else:  # rounds could only drift, and would end by overruling the rarer labels
-        crowd, gain = problem.count(posterior, *problem.first_split(posterior))[0], 0.0
+        on_gold = rows._replace(weight=weight * (gold >= 0))
+        posterior = _Crowd(on_gold, annotator, label, misnamed).solve(posterior)[0]
+    # With nothing to compare, rounds could only drift, and would end by overruling rarer labels.
+    posterior, counts, prior, gain = crowd.solve(posterior, MAX_ROUNDS if checked.any() else 0)
 
-    cast = crowd.counts.cast[:-1]
-    right = _total(votes.mass * posterior[votes.label, votes.row], votes.annotator, len(cast))
-    samples = crowd.counts.at(np.arange(len(label)), annotator, label)
+    samples, cast = np.arange(len(label)), counts.cast[:-1, 0]
+    right = np.bincount(annotator, counts.said[samples, label], len(cast))
     return AnnotatorFit(
-        posterior=np.ascontiguousarray(posterior.T),
-        flip_rates=crowd.rates(samples, label).full,
-        class_shares=problem.shares(posterior),
+        posterior=np.ascontiguousarray(posterior),
+        flip_rates=Rates(counts.at(samples, annotator, label), label, prior).full.T,
+        class_shares=rows.shares(posterior),
         accuracy=right / np.where(cast > 0, cast, np.nan),
         checked=checked,
-        doubt=_doubt(checked, bool(votes.mass @ anchored[votes.row]), cast.sum(), gain),
-        crowd=crowd,
+        doubt=_doubt(checked, bool(crowd.anchored_share), cast.sum(), gain),
+        counts=counts,
+        prior=prior,
         annotator=annotator,
         label=label,
     )
 
 
-@attrs.frozen(eq=False)
-class _Problem:
-    """The data, and the steps of the fit."""
+class _Rows(NamedTuple):
+    """What is known of each row."""
 
-    votes: _Votes
-    annotator: Indices
-    label: Indices
-    n_classes: int
+    members: sparse.csr_array
     weight: Floats
     log_proba: Floats | None
     gold: Indices
-    misnamed: Mask
+
+    def part(self, rows: slice) -> "_Rows":
+        log_proba = None if self.log_proba is None else self.log_proba[rows]
+        return _Rows(self.members[rows], self.weight[rows], log_proba, self.gold[rows])
 
     @property
-    def n_annotators(self) -> int:
-        return int(self.annotator.max(initial=-1)) + 1
-
-    def solve(self, posterior: Floats) -> tuple[Floats, _Crowd, float]:
-        """Return the posterior and the crowd reached from a start, and the gain.
-
-        The gain is the log-likelihood that the votes owe to the other evidence on their rows.
-        """
-        votes, (as_expert, strengths) = self.votes, self.first_split(posterior)
-        for round_ in range(MAX_ROUNDS):
-            crowd, others = self.count(posterior, as_expert, strengths)
-            # Strengths react to the posterior a round late, so stepping every time overshoots.
-            rates = crowd.rates(others, votes.label, slopes=round_ % 2 == 0)
-            shares = self.shares(posterior)
-            prior = np.log(shares)[:, None] if self.log_proba is None else 0
-            log_full, log_simple = (
-                prior + _total(votes.size * np.log(each), votes.row, len(self.weight))
-                for each in (rates.full, rates.simple)
-            )
-            if rates.slopes:
-                ratio, simple_ratio = (
-                    self.combine(log).take(votes.row, axis=1) / each
-                    for log, each in ((log_full, rates.full), (log_simple, rates.simple))
-                )
-                strengths = _step(strengths, rates, ratio, votes.mass)
-                # By Bayes' rule, 1 / Σ (posterior / rate) is a vote's probability given the rest.
-                predicted, simply = -np.log(ratio.sum(axis=0)), -np.log(simple_ratio.sum(axis=0))
-                lead = (predicted - simply) @ votes.mass / votes.mass.sum()
-                say = expit(-TRIAL * max(lead, 0))
-                gain = (predicted - np.log(shares @ rates.full)) @ votes.mass
-            previous, posterior = posterior, self.combine((1 - say) * log_full + say * log_simple)
-            as_expert = posterior.take(votes.row, axis=1) * rates.as_expert / rates.simple
-            moved = np.abs(posterior - previous).sum(axis=0) @ self.weight / 2
-            if moved <= TOLERANCE * self.weight.sum():
-                break
-        return posterior, self.count(posterior, as_expert, strengths)[0], float(gain)
-
-    def first_split(self, posterior: Floats) -> tuple[Floats, Floats]:
-        """Return a start for each vote's P(class, cast as an expert), and for the strengths."""
-        agrees = np.arange(self.n_classes)[:, None] == self.votes.label
-        return FIRST_SKILL * agrees * posterior[:, self.votes.row], np.full(4, STRENGTH)
-
-    def count(
-        self, posterior: Floats, as_expert: Floats, strengths: Floats
-    ) -> tuple[_Crowd, _Counts]:
-        """Return the crowd, and for each vote the counts without its row."""
-        votes, n_samples, n_annotators = self.votes, len(self.label), self.n_annotators
-        classes, guessing = posterior.take(votes.row, axis=1), 1 - as_expert.sum(axis=0)
-        said = _total(votes.mass * classes, votes.sample, n_samples + 1)
-        guessed = _total(votes.mass * guessing, votes.sample, n_samples + 1)
-        expert_said = _total(votes.mass * as_expert, votes.label, self.n_classes)
-        skill = (expert_said.sum() + 3 * FIRST_SKILL) / (votes.mass.sum() + 3)
-        # An expert names the true class at least half of the time. Without this, a rare class
-        # drifts away from its label, to stand for whichever rows the crowd finds hard.
-        lacking = expert_said.sum(axis=1) - 2 * expert_said.diagonal()
-        expert_said += np.diag(np.maximum(lacking, 0) * ~self.misnamed)
-        counts = _Counts(
-            said=said,
-            seen=_total(said[:, :-1], self.annotator, n_annotators + 1),
-            guessed=guessed,
-            guesses=_total(guessed[:-1], self.annotator, n_annotators + 1),
-            cast=_total(votes.mass, votes.annotator, n_annotators + 1),
-            expert_said=expert_said,
-            expert_seen=expert_said.sum(axis=1, keepdims=True),
-        )
-        own_class, own_guess, own_expert = (votes.own * x for x in (classes, guessing, as_expert))
-        # Every vote of a row has gone into the expert's matrix, and all of them must come out.
-        in_cell, in_row = (
-            _total(own_expert, group).take(group, axis=1) for group in (votes.cell, votes.row)
-        )
-        own = (own_class, own_class, own_guess, own_guess, votes.own, in_cell, in_row)
-        others = counts.at(votes.sample, votes.annotator, votes.label)
-        for count, part in zip(others, own, strict=True):
-            count -= part
-        guess = normalize(_total(guessed[:-1], self.label, self.n_classes) + 1)
-        return _Crowd(counts, skill, guess, strengths), others
+    def anchored(self) -> Mask:
+        """Mark the rows with evidence besides their votes."""
+        return (self.gold >= 0) | (self.log_proba is not None)
 
     def combine(self, log_odds: Floats) -> Floats:
         """Return the posterior, given also `proba` and the gold labels."""
         if self.log_proba is not None:
             log_odds = log_odds + self.log_proba
-        posterior: Floats = softmax(log_odds, axis=0)
+        posterior: Floats = softmax(log_odds, axis=1)
         known = np.flatnonzero(self.gold >= 0)
-        posterior[:, known] = np.arange(self.n_classes)[:, None] == self.gold[known]
+        posterior[known] = self.gold[known, None] == np.arange(posterior.shape[1])
         return posterior
 
     def shares(self, posterior: Floats) -> Floats:
         """Return the class shares. A row without evidence would only echo them."""
-        informed = (self.gold >= 0) | (self.log_proba is not None)
-        informed[self.votes.row] = True
-        return normalize(posterior @ (self.weight * informed) + 1)
+        informed = self.anchored | (np.diff(self.members.indptr) > 0)
+        return normalize((self.weight * informed) @ posterior + 1)
 
 
-def _list_votes(
-    members: sparse.csr_array, annotator: Indices, label: Indices, n_classes: int, weight: Floats
-) -> _Votes:
-    entries = sparse.coo_array(members)
-    row, sample = (index[entries.data > 0].astype(np.intp) for index in entries.coords)
-    size = entries.data[entries.data > 0].astype(float)
-    cell = np.unique(row * n_classes + label[sample], return_inverse=True)[1]
-    mass, own = size * weight[row], size * np.minimum(weight[row], 1)
-    return _Votes(row, sample, annotator[sample], label[sample], cell, size, mass, own)
+class _Block:
+    """Some consecutive rows and their votes, which are the stored entries of `members`."""
+
+    def __init__(self, rows: _Rows, span: slice, annotator: Indices, label: Indices) -> None:
+        self.span, self.rows = span, rows.part(span)
+        self.votes = slice(*rows.members.indptr[[span.start, span.stop]])
+        entries = self.rows.members.tocoo()
+        self.row, self.sample = (index.astype(np.intp) for index in entries.coords)
+        self.annotator, self.label = annotator[self.sample], label[self.sample]
+        # Numbers the distinct (row, label) pairs.
+        cells, self.cell = np.unique(self.label * entries.shape[0] + self.row, return_inverse=True)
+        # A vote's size in one copy of its row, which is what the row must not see of itself.
+        self.own = (entries.data * np.minimum(self.rows.weight, 1)[self.row])[:, None]
+        self.by_row = _summing(self.row, entries.shape[0], entries.data)
+        self.own_by_row = _summing(self.row, entries.shape[0], self.own[:, 0])
+        self.own_by_cell = _summing(self.cell, len(cells), self.own[:, 0])
+
+    def without_own_row(self, counts: Counts, posterior: Floats, as_expert: Floats) -> Counts:
+        """Return for each vote the counts on all other rows."""
+        as_class = self.own * spread(posterior, self.row)
+        as_guess = self.own * (1 - as_expert.sum(axis=1, keepdims=True))
+        # Every vote of a row has gone into the expert's matrix, and all of them must come out.
+        in_cell = spread(self.own_by_cell @ as_expert, self.cell)
+        in_row = spread(self.own_by_row @ as_expert, self.row)
+        own = (as_class, as_class, as_guess, as_guess, self.own, in_cell, in_row)
+        others = counts.at(self.sample, self.annotator, self.label)
+        for count, part in zip(others, own, strict=True):
+            count -= part
+        return others
+
+    def log_odds(self, rates: Floats, shares: Floats) -> Floats:
+        """Return what `combine` takes. Where there is `proba`, it replaces the shares."""
+        log_odds = arrange(self.by_row @ np.log(rates))
+        return log_odds + np.log(shares) if self.rows.log_proba is None else log_odds
+
+    def trial(
+        self, rates: Rates, full: Floats, simple: Floats, shares: Floats
+    ) -> tuple[Floats, Floats, Floats]:
+        """Predict each vote from the rest of its row, given the two models' log odds.
+
+        Return the slopes of its log-probability in the log strengths, and the lead of that
+        log-probability over the simple model's, and over chance.
+        """
+        # By Bayes' rule, 1 / Σ (posterior / rate) is a vote's probability given the rest.
+        ratio = spread(self.rows.combine(full), self.row) / rates.full
+        simple_ratio = spread(self.rows.combine(simple), self.row) / rates.simple
+        predicted, simply = -np.log(ratio.sum(axis=1)), -np.log(simple_ratio.sum(axis=1))
+        return rates.slopes(ratio), predicted - simply, predicted - np.log(rates.full @ shares)
 
 
-def _total(values: Floats, group: Indices, n_groups: int = 0) -> Floats:
-    """Sum the last axis within groups."""
-    if values.ndim == 1:
-        return np.bincount(group, values, n_groups).astype(float, copy=False)
-    return np.array([_total(each, group, n_groups) for each in values])
+class _Crowd:
+    """All the votes, and the steps of the fit."""
+
+    def __init__(self, rows: _Rows, annotator: Indices, label: Indices, misnamed: Mask) -> None:
+        self.rows, self.misnamed = rows, misnamed
+        members, n_classes = rows.members, len(misnamed)
+        cost = members.indptr[:-1] + np.arange(members.shape[0])  # rows without votes count too
+        starts = np.unique(cost * n_classes // BLOCK, return_index=True)[1]
+        self.blocks = [
+            _Block(rows, slice(*ends), annotator, label)
+            for ends in pairwise([*starts, members.shape[0]])
+        ]
+        self.row, sample = members.tocoo().coords
+        self.label, self.mass = label[sample], members.data * rows.weight[self.row]
+        n_samples = len(label) + 1
+        self.by_sample = sparse.csc_array(
+            (self.mass, (sample, self.row)), (n_samples, len(rows.weight))
+        )
+        self.votes_by_sample = _summing(sample, n_samples, self.mass)
+        self.votes_by_label = _summing(self.label, n_classes, self.mass)
+        self.anchored_share = self.mass[rows.anchored[self.row]].sum() / (self.mass.sum() or 1)
+        # Anchored rows cannot be swallowed, and a misnamed class does err one way.
+        self.discount = ONE_WAY_DISCOUNT * (1 - self.anchored_share) * ~misnamed
+        # The empty last sample adds nothing, to whichever annotator.
+        self.by_annotator = _summing(np.append(annotator, 0), annotator.max(initial=-1) + 2)
+        self.cast = self.by_annotator @ self.by_sample.sum(axis=1)[:, None]
+
+    def solve(
+        self, posterior: Floats, n_rounds: int = MAX_ROUNDS
+    ) -> tuple[Floats, Counts, Prior, float]:
+        """Return the posterior, counts and prior reached from a start, and the gain.
+
+        The gain is the log-likelihood that the votes owe to the other evidence on their rows.
+        """
+        # Each vote's P(class, cast as an expert).
+        as_expert = spread(FIRST_SKILL * posterior, self.row)
+        as_expert *= self.label[:, None] == np.arange(posterior.shape[1])
+        strengths, say, gain, weight = Strengths(), 0.5, 0.0, self.rows.weight
+        counts, prior = self.count(posterior, as_expert, strengths)
+        for round_ in range(n_rounds):
+            shares, previous, trials = self.rows.shares(posterior), posterior, []
+            posterior = np.empty_like(previous)
+            for block in self.blocks:
+                others = block.without_own_row(counts, previous[block.span], as_expert[block.votes])
+                rates = Rates(others, block.label, prior)
+                full, simple = (block.log_odds(each, shares) for each in (rates.full, rates.simple))
+                posterior[block.span] = judged = block.rows.combine(full + say * (simple - full))
+                as_expert[block.votes] = spread(judged, block.row) * rates.as_expert / rates.simple
+                # Strengths react to the posterior a round late, so stepping every time overshoots.
+                if round_ % 2 == 0:
+                    trials.append(block.trial(rates, full, simple, shares))
+            if trials:
+                scores, lead, gains = map(np.concatenate, zip(*trials, strict=True))
+                strengths, gain = strengths.step(scores, self.mass), self.mass @ gains
+                say = expit(-TRIAL * max(np.average(lead, weights=self.mass), 0))
+            before, (counts, prior) = counts, self.count(posterior, as_expert, strengths)
+            moved = (weight @ np.abs(posterior - previous)).sum() / 2 / weight.sum()
+            recounted = np.abs(counts.expert_said - before.expert_said).sum() / self.mass.sum()
+            if moved <= TOLERANCE and recounted <= EXPERT_TOLERANCE:
+                break
+        return posterior, counts, prior, float(gain)
+
+    def count(
+        self, posterior: Floats, as_expert: Floats, strengths: Strengths
+    ) -> tuple[Counts, Prior]:
+        """Return the counts on all rows, and the crowd's part of them as the prior."""
+        guessing = 1 - as_expert.sum(axis=1, keepdims=True)
+        said, guessed = self.by_sample @ posterior, self.votes_by_sample @ guessing
+        expert_said = self.votes_by_label @ as_expert
+        skill = (expert_said.sum() + 3 * FIRST_SKILL) / (self.mass.sum() + 3)
+        expert_said -= self.discount * np.maximum(expert_said - expert_said.T, 0)
+        # An expert names the true class at least half of the time. Without this, a rare class
+        # drifts away from its label, to stand for whichever rows the crowd finds hard.
+        lacking = expert_said.sum(axis=0) - 2 * expert_said.diagonal()
+        expert_said += np.diag(np.maximum(lacking, 0) * ~self.misnamed)
+        counts = Counts(
+            said=said,
+            seen=self.by_annotator @ said,
+            guessed=guessed,
+            guesses=self.by_annotator @ guessed,
+            cast=self.cast,
+            expert_said=expert_said,
+            expert_seen=expert_said.sum(axis=0, keepdims=True),
+        )
+        guess = self.votes_by_label @ guessing + 1
+        return Counts(*map(arrange, counts)), Prior(skill, guess / guess.sum(), strengths)
 
 
-def _shrink(
-    hits: Floats, trials: Floats, prior: Floats | float, strength: float
-) -> tuple[Floats, Floats]:
-    """Return a rate's posterior mean, and the weight of the prior in it."""
-    inverse = 1 / (trials + strength)
-    # Taking a row out of a sum can leave a rounding error below 0.
-    return (np.maximum(hits, 0) + strength * prior) * inverse, strength * inverse
-
-
-def _step(strengths: Floats, rates: _Rates, ratio: Floats, mass: Floats) -> Floats:
-    """Take a scoring step in the log strengths, up the likelihood of each vote given the rest."""
-    scores = np.array([np.einsum("kv,kv->v", ratio, slope) for slope in rates.slopes])
-    gradient = scores @ mass - np.log(strengths / STRENGTH) / LOG_STRENGTH_VARIANCE
-    # Two votes predict each other, which doubles the curvature that independent ones would give.
-    curvature = 2 * scores**2 @ mass + 1 / LOG_STRENGTH_VARIANCE
-    return np.asarray(strengths * np.exp(np.clip(gradient / curvature, -1, 1)))
+def _summing(group: Indices, n_groups: int, weight: Floats | None = None) -> sparse.csc_array:
+    """Return the matrix that sums rows within their groups."""
+    weight = np.ones(len(group)) if weight is None else weight
+    return sparse.csc_array((weight, group, np.arange(len(group) + 1)), (n_groups, len(group)))
 
 
 def _misnamed(tally: Floats, gold: Indices, weight: Floats) -> Mask:
     """Mark the classes whose gold rows get some other label more often than their own."""
-    known = np.flatnonzero((gold >= 0) & tally.any(axis=0))
-    said = _total(tally[:, known] * weight[known], gold[known], len(tally))
-    enough = _total(weight[known], gold[known], len(tally)) >= MIN_GOLD
-    return np.asarray(enough & (said.diagonal() < said.max(axis=0)))
+    known = np.flatnonzero((gold >= 0) & tally.any(axis=1))
+    by_class = _summing(gold[known], tally.shape[1], weight[known])
+    said = by_class @ tally[known]
+    return np.asarray((by_class.sum(axis=1) >= MIN_GOLD) & (said.diagonal() < said.max(axis=1)))
 
 
 def _doubt(checked: Mask, anchored: bool, n_votes: float, gain: float) -> str | None:
