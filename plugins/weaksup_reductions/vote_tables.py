@@ -1,5 +1,6 @@
 """Reading a crowd's votes from a long or a wide table."""
 
+import re
 from collections.abc import Mapping, Set
 from typing import Any
 
@@ -41,31 +42,31 @@ def read_long(
     item: Any, annotator: Any, label: Any, *, gold: Any = None, unlabeled: Any = None
 ) -> Votes:
     """Read a table with a row for each vote. The parameters are those of `aggregate_votes`."""
-    item, label = _column(item, "item"), _column(label, "label")
-    annotator = _column(annotator, "annotator")
-    if not len(item) == len(annotator) == len(label):
+    item, annotator = _column(item, "item"), _column(annotator, "annotator")
+    said = _column(label, "label")
+    if not len(item) == len(annotator) == len(said):
         raise ValueError(
             "item, annotator and label must be columns of one table, but have "
-            f"{len(item)}, {len(annotator)} and {len(label)} values."
+            f"{len(item)}, {len(annotator)} and {len(said)} values."
         )
     if isinstance(gold, Mapping):
-        extra, truth = _column(list(gold), "gold"), _column(list(gold.values()), "gold")
-        item_ids, row = _encode_ids(
-            _join(item, extra), "item, with gold's keys," if gold else "item"
-        )
-        row, gold_row = np.split(row, [len(item)])
+        named = _join(item, _column(list(gold), "gold"))
+        item_ids, row = _encode_ids(named, "item, with gold's keys," if gold else "item")
+        (row, gold_row), gold = np.split(row, [len(item)]), list(gold.values())
     else:
         item_ids, row = _encode_ids(item, "item")
-        gold_row, truth = (row[:0], label[:0]) if gold is None else (row, _column(gold, "gold"))
-        if len(truth) != len(gold_row):
-            raise ValueError(
-                f"gold has {len(truth)} values for {len(row)} votes. Pass a column of the same "
-                "table, or a dict from item to class (a pandas Series has .to_dict())."
-            )
+        gold_row = row
     annotator_ids, column = _encode_ids(annotator, "annotator")
-    return _collect(
-        item_ids, annotator_ids, row, column, label, gold_row, truth, unlabeled, "label"
-    )
+    classes, code = _encode_votes(said, label, unlabeled, "label")
+    votes = _collect(item_ids, annotator_ids, classes, row, column, code)
+    if gold is None:
+        return votes
+    if len(truth := _column(gold, "gold")) != len(gold_row):
+        raise ValueError(
+            f"gold has {len(truth)} values for {len(row)} votes. Pass a column of the same "
+            "table, or a dict from item to class (a pandas Series has .to_dict())."
+        )
+    return _add_gold(votes, gold_row, truth, unlabeled, "label")
 
 
 def read_wide(y: Any, *, gold: Any = None, unlabeled: Any = None) -> Votes:
@@ -112,53 +113,29 @@ def read_wide(y: Any, *, gold: Any = None, unlabeled: Any = None) -> Votes:
         annotator_ids = _column(list(y.columns), "y.columns")
         if len(set(y.columns)) < len(annotator_ids):
             raise ValueError("y has two columns of one name. Give each annotator one column.")
+    classes, code = _encode_votes(label, y, unlabeled, "y")
+    votes = _collect(item_ids, annotator_ids, classes, row, column, code)
+    if gold is None:
+        return votes
     if isinstance(gold, Mapping):
         raise TypeError("gold must hold a class or a gap for each row of y, got a mapping.")
-    gold_row, truth = (
-        (item_ids[:0], label[:0]) if gold is None else (item_ids, _column(gold, "gold"))
-    )
-    if len(truth) != len(gold_row):
+    if len(truth := _column(gold, "gold")) != len(item_ids):
         raise ValueError(f"y has {len(item_ids)} rows, but gold has {len(truth)}.")
-    return _collect(item_ids, annotator_ids, row, column, label, gold_row, truth, unlabeled, "y")
+    return _add_gold(votes, item_ids, truth, unlabeled, "y")
 
 
 def _collect(
     item_ids: NDArray[Any],
     annotator_ids: NDArray[Any],
+    classes: NDArray[Any],
     row: Indices,
     column: Indices,
-    label: NDArray[Any],
-    gold_row: Indices,
-    truth: NDArray[Any],
-    unlabeled: Any,
-    name: str,
+    code: Indices,
 ) -> Votes:
     """Put the votes in one order, whichever they came in, so that even rounding is the same."""
-    classes, code = _encode_classes(label, unlabeled, name)
-    if not len(classes):
-        raise ValueError(f"{name} holds no votes: it is empty, or every value is missing.")
-    gold_classes, gold_code = _encode_classes(truth, unlabeled, "gold")
     row, column, code = (each[code >= 0].astype(np.intp) for each in (row, column, code))
-    gold_row, gold_code = gold_row[gold_code >= 0], gold_code[gold_code >= 0]
-    if len(gold_classes):
-        n_voted = len(classes)
-        if classes.dtype.kind in "biu" and gold_classes.dtype.kind == "f":  # floats only for NaN
-            gold_classes = gold_classes.astype(bool if classes.dtype.kind == "b" else int)
-        both = _join(classes, gold_classes)
-        classes, position = _encode_classes(both, None, f"{name}, with gold,", once=True)
-        if min(n_voted, len(gold_classes)) > 1 and len(classes) == len(both):
-            raise ValueError(
-                f"gold holds {quote(gold_classes)}, but {name} holds {quote(both[:n_voted])}. "
-                "Write the classes the same way in both."
-            )
-        code, gold_code = position[code], position[n_voted + gold_code]
-    gold = np.full(len(item_ids), -1)
-    gold[gold_row] = gold_code
-    if len(torn := np.unique(gold_row[gold[gold_row] != gold_code])):
-        raise ValueError(f"gold gives two classes to the items {quote(item_ids[torn])}. Keep one.")
-
     pairs, sample = np.unique(column * len(classes) + code, return_inverse=True)
-    annotator, said = np.divmod(pairs, len(classes))
+    annotator, label = np.divmod(pairs, len(classes))
     members = sparse.csr_array((np.ones(len(row)), (row, sample)), (len(item_ids), len(pairs)))
     entries = members.tocoo()
     ballot = entries.row.astype(np.intp) * len(annotator_ids) + annotator[entries.col]
@@ -167,12 +144,31 @@ def _collect(
     return Votes(
         members=members,
         annotator=annotator,
-        label=said,
-        gold=gold,
+        label=label,
+        gold=np.full(len(item_ids), -1),
         item_ids=item_ids,
         annotator_ids=annotator_ids,
         classes=classes,
     )
+
+
+def _add_gold(votes: Votes, row: Indices, truth: NDArray[Any], unlabeled: Any, name: str) -> Votes:
+    """Give each `row` its true class, which may be one that got no vote."""
+    voted, (known, code) = votes.classes, _encode_classes(truth, unlabeled, "gold")
+    if voted.dtype.kind in "biu" and known.dtype.kind == "f":  # floats only for NaN
+        known = known.astype(bool if voted.dtype.kind == "b" else int)
+    both = _join(voted, known)
+    classes, position = _encode_classes(both, None, f"{name}, with gold,", once=True)
+    if min(len(voted), len(known)) > 1 and len(classes) == len(both):
+        raise ValueError(
+            f"gold holds {quote(known)}, but {name} holds {quote(voted)}. "
+            "Write the classes the same way in both."
+        )
+    row, code, gold = row[code >= 0], position[len(voted) + code[code >= 0]], votes.gold.copy()
+    gold[row] = code
+    if len(torn := votes.item_ids[np.unique(row[gold[row] != code])]):
+        raise ValueError(f"gold gives two classes to the items {quote(torn)}. Keep one.")
+    return attrs.evolve(votes, classes=classes, label=position[votes.label], gold=gold)
 
 
 def _column(values: Any, name: str) -> NDArray[Any]:
@@ -195,6 +191,21 @@ def _join(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
     if first.dtype.kind == "M":
         return np.concatenate([first, second.astype(first.dtype)])
     return np.concatenate([first, second], dtype=object)
+
+
+def _encode_votes(
+    values: NDArray[Any], source: Any, unlabeled: Any, name: str
+) -> tuple[NDArray[Any], Indices]:
+    """Encode the labels that were read from `source`, a column or a table."""
+    classes, code = _encode_classes(values, unlabeled, name)
+    if not len(classes):
+        raise ValueError(f"{name} holds no votes: it is empty, or every value is missing.")
+    if classes.dtype.kind == "f":
+        # A gap turns the nullable integers of pandas and polars into floats.
+        dtypes = source.dtypes if hasattr(source, "columns") else [getattr(source, "dtype", None)]
+        if all(re.search("int|null", repr(dtype), re.IGNORECASE) for dtype in dtypes):
+            classes = classes.astype(int)
+    return classes, code
 
 
 def _encode_classes(

@@ -69,6 +69,23 @@ def test_ids_of_any_type_serve_as_gold_keys(ids):
     assert votes.item_ids[-1] == ids[-1]
 
 
+@pytest.mark.parametrize(
+    ("column", "kind"),
+    [
+        (lambda values: pd.Series(values, dtype="Int64"), "i"),
+        (lambda values: pd.array(values, dtype="UInt8"), "i"),
+        (pl.Series, "i"),
+        (lambda values: pd.Series(values, dtype="Float64"), "f"),
+    ],
+)
+def test_nullable_numbers_keep_their_kind(column, kind):
+    label = column([*LABEL.tolist(), None])
+    assert aggregate_votes([*ITEM, 0], [*WHO, 6], label).labels.dtype.kind == kind
+    frame = pl.DataFrame if isinstance(label, pl.Series) else pd.DataFrame
+    for columns in ({"a": label}, {"a": label, "b": label}):
+        assert read_wide(frame(columns)).classes.dtype.kind == kind
+
+
 @pytest.mark.parametrize("gap", [None, np.nan, pd.NA, "skip"])
 def test_an_item_with_only_abstentions_stays_undecided(clean, gap):
     result = aggregate_votes([*ITEM, 300], [*WHO, 6], [*NAMES[LABEL], gap], unlabeled="skip")
