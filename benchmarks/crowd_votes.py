@@ -25,6 +25,7 @@ KINDS = [
     "biased",
     "own confusions",
     "hard items",
+    "one-way",
 ]
 # Classes, items, annotators, votes for an item, and the largest class share over the smallest.
 SHAPES = [(2, 1000, 60, 5, 1), (2, 1500, 100, 3, 7), (5, 800, 400, 4, 1), (50, 1000, 30, 5, 5)]
@@ -42,6 +43,8 @@ def generate(kind, shape, rng):
     if kind in ("spammers", "biased", "own confusions"):
         rows = n_classes if kind == "own confusions" else 1
         guess = rng.dirichlet(np.full(n_classes, 0.4), (n_annotators, rows))
+    if kind == "one-way":  # even experts mistake each odd class for the one before it
+        right[1::2] = 0.7 * right[1::2] + 0.3 * right[:-1:2]
     rates = skill * right + (1 - skill) * guess
     if kind == "adversaries":
         rates[4::5] = np.roll(rates[4::5], 1, axis=2)
