@@ -9,7 +9,9 @@ from sklearn.preprocessing import normalize
 from weaksup.parallel import Jobs
 from weaksup.scoring import forest, kernel_ridge
 from weaksup.scoring.default import DefaultScorer
+from weaksup.scoring.focused import FocusedRidge
 from weaksup.scoring.forest import Forest
+from weaksup.scoring.graph import Graph
 from weaksup.scoring.kernel_ridge import KernelRidge
 from weaksup.scoring.landmarks import Landmarks
 from weaksup.scoring.linear import LinearRidge
@@ -25,6 +27,8 @@ MEMBERS = {
     "kernel": (lambda: KernelRidge(60), X),
     "sparse kernel": (lambda: KernelRidge(60), SPARSE),
     "linear": (LinearRidge, SPARSE),
+    "graph": (Graph, X),
+    "focused": (lambda: FocusedRidge(np.float32([[1, 1, 1, 0.1, 0, 0.5]] * 3)), X),
 }
 each_member = pytest.mark.parametrize(("make", "features"), MEMBERS.values(), ids=MEMBERS)
 

@@ -1,5 +1,6 @@
-"""The default scorer: extra trees and kernel ridge, neither of which needs folds."""
+"""The default scorer: extra trees and kernel ridge, and further members that suit the data."""
 
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -9,32 +10,49 @@ from weaksup.containers import is_sparse, take_rows
 from weaksup.mixing import normalize
 from weaksup.parallel import Jobs
 from weaksup.scoring.features import FeatureEncoder
+from weaksup.scoring.focused import FocusedRidge
 from weaksup.scoring.forest import Forest
+from weaksup.scoring.graph import Graph
 from weaksup.scoring.kernel_ridge import KernelRidge
 from weaksup.scoring.linear import LinearRidge
 from weaksup.typing import Features, Floats, Indices
 
 Labels = Literal["contaminated", "draft", "cleaned", "clean"]
-Member = Forest | KernelRidge | LinearRidge
+Member = Forest | KernelRidge | LinearRidge | FocusedRidge | Graph
 
 # The blend goes this far from equal weights towards the best ones. Errors that the members do not
 # share average out, which matters more at the ends of the scores than the squared loss can see.
 _TRUST_IN_BLEND = 0.6
+# A member with less of the blend is not worth its time in every prediction.
+_LEAST_PART = 0.05
 # Sparse rows with more columns in use than this are taken for text.
 _LEAST_WORDS = 1000
 _MAX_TEXT_BAG = 10_000
+# Fewer rows show neither clusters nor which features matter.
+_LEAST_ROWS = 100
+# The search for neighbours takes time with the square of the rows.
+_MOST_GRAPH_ROWS = 12_000
+# Among fewer features, those that do not matter do little harm.
+_LEAST_FEATURES = 10
 
 
 class DefaultScorer:
     """A blend of members with different strengths: steps, smooth surfaces and, for text, planes."""
 
     def __init__(
-        self, seed: int, jobs: Jobs, labels: Labels, encoder: FeatureEncoder | None = None
+        self,
+        seed: int,
+        jobs: Jobs,
+        labels: Labels,
+        encoder: FeatureEncoder | None = None,
+        *,
+        may_focus: bool = True,
     ) -> None:
         self.seed = seed
         self.jobs = jobs
         self.labels = labels
         self.encoder = encoder
+        self.may_focus = may_focus
 
     def fit_score(self, X: Features, targets: Floats, weight: Floats, units: Indices) -> Floats:
         counted = np.flatnonzero(weight)
@@ -42,13 +60,17 @@ class DefaultScorer:
             X if weight.all() else take_rows(X, counted)
         )
         features, rng = self.encoder_.transform(X), np.random.default_rng(self.seed)
-        self.members_ = self._choose_members(len(counted), features)
-        scores = [each.fit_score(features, targets, weight, units, rng) for each in self.members_]
+        table = features, targets, weight, units
+        usual = self._usual_members(len(counted), features)
+        members = [*usual, *self._further_members(*table)]
+        scores = [each.fit_score(*table, rng) for each in members]
         root, mean = np.sqrt(weight)[:, None], np.average(targets, axis=0, weights=weight)
         design = np.column_stack([(root * (each - mean)).ravel() for each in scores])
-        best = normalize(nnls(design, (root * (targets - mean)).ravel())[0])
-        self.blend_ = _TRUST_IN_BLEND * best + (1 - _TRUST_IN_BLEND) / len(best)
-        return np.tensordot(self.blend_, scores, axes=1)
+        blend = _TRUST_IN_BLEND * normalize(nnls(design, (root * (targets - mean)).ravel())[0])
+        blend[: len(usual)] += (1 - _TRUST_IN_BLEND) / len(usual)
+        blend = normalize(blend * (blend > _LEAST_PART))
+        self.members_, self.blend_ = list(compress(members, blend)), blend[blend > 0]
+        return np.tensordot(blend, scores, axes=1)
 
     def predict(self, X: Features) -> Floats:
         features = self.encoder_.transform(X)
@@ -56,10 +78,11 @@ class DefaultScorer:
 
     def for_soft_targets(self, *, draft: bool = False) -> "DefaultScorer":
         # It will be fitted to the same rows, and their encoding does not depend on the targets.
-        encoder = getattr(self, "encoder_", None)
-        return DefaultScorer(self.seed + 1, self.jobs, "draft" if draft else "cleaned", encoder)
+        focus = not draft and any(isinstance(each, FocusedRidge) for each in self.members_)
+        labels: Labels = "draft" if draft else "cleaned"
+        return DefaultScorer(self.seed + 1, self.jobs, labels, self.encoder_, may_focus=focus)
 
-    def _choose_members(self, n_rows: int, features: Any) -> list[Member]:
+    def _usual_members(self, n_rows: int, features: Any) -> list[Member]:
         if self.labels == "contaminated":
             # Leaves must be large enough to average the noise, and a finer kernel gains nothing.
             forest, n_landmarks = Forest(self.jobs, leaf_size=4), 500
@@ -83,3 +106,20 @@ class DefaultScorer:
             share = min(0.4, _MAX_TEXT_BAG / n_rows)
             forest = Forest(self.jobs, leaf_size=2, n_trees=40, bag_share=share)
         return [forest, KernelRidge(min(n_landmarks, 800)), LinearRidge()]
+
+    def _further_members(
+        self, features: Any, targets: Floats, weight: Floats, units: Indices
+    ) -> list[Member]:
+        """Return those that are poor on some data, and so must earn all their part of the blend."""
+        members: list[Member] = []
+        n_rows, rng = np.count_nonzero(weight), np.random.default_rng([self.seed, 1])
+        if is_sparse(features) or n_rows < _LEAST_ROWS:
+            return members
+        if self.may_focus and features.shape[1] >= _LEAST_FEATURES:
+            focused = FocusedRidge.if_useful(features, targets, weight, units, rng)
+            members += [focused] if focused else []
+        # Two samples say the least about each row, so the rows' own clusters add the most there.
+        # With more, a graph gains little, and can pass a known cluster off as an unseen class.
+        if self.labels == "contaminated" and targets.shape[1] == 2 and n_rows <= _MOST_GRAPH_ROWS:
+            members.append(Graph())
+        return members

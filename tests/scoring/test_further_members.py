@@ -1,0 +1,100 @@
+"""The members that must earn their place in the default scorer."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.datasets import make_moons
+
+from weaksup.parallel import Jobs
+from weaksup.scoring import default, graph
+from weaksup.scoring.default import DefaultScorer
+from weaksup.scoring.focused import FocusedRidge
+from weaksup.scoring.graph import Graph
+
+N = 900
+UNITS, WEIGHT = np.random.default_rng(0).permutation(N), np.ones(N)
+
+
+def disc(n_features, seed=0):
+    """Return rows of which only the first two features matter, and their classes."""
+    X = np.random.default_rng(seed).normal(size=(N, n_features)).astype(np.float32)
+    return X, (np.hypot(*X.T[:2]) > 1.18).astype(int)
+
+
+def moons(seed=0):
+    X, y = make_moons(N, noise=0.06, random_state=seed)
+    return X.astype(np.float32), y
+
+
+def noisy(y, rate):
+    return np.eye(2)[y ^ (np.random.default_rng(5).random(N) < rate)]
+
+
+def focus(X, targets):
+    return FocusedRidge.if_useful(X, targets, WEIGHT, UNITS, np.random.default_rng(1))
+
+
+def error(scores, y):
+    return np.mean(scores.argmax(axis=1) != y)
+
+
+def test_the_features_that_matter_get_the_greatest_scales():
+    X, y = disc(20)
+    scales = focus(X, noisy(y, 0.1)).scales
+    assert (scales[:, :2].min(axis=1) > 2 * scales[:, 2:].max(axis=1)).all()
+
+
+def test_a_folds_targets_do_not_reach_its_scales():
+    X, y = disc(20)
+    before, after = (focus(X, np.eye(2)[each]).scales for each in (y, y ^ (UNITS % 3 == 1)))
+    assert_allclose(after[1], before[1])
+    assert not np.allclose(after[0], before[0])
+
+
+def test_there_is_nothing_to_focus_on_if_all_features_matter_or_the_targets_are_equal():
+    X, _ = disc(10)
+    assert focus(X, np.eye(2)[1 * (X.sum(axis=1) > 0)]) is None
+    assert focus(X, np.full((N, 2), 0.5)) is None
+
+
+def test_irrelevant_features_cost_the_default_scorer_less_than_they_would_its_usual_members():
+    (X, y), (new, truth) = disc(30), disc(30, seed=1)
+    errors = []
+    for may_focus in (True, False):
+        scorer = DefaultScorer(0, Jobs(), "contaminated", may_focus=may_focus)
+        scores = scorer.fit_score(X, noisy(y, 0.2), WEIGHT, UNITS)
+        errors.append(np.array([error(scores, y), error(scorer.predict(new), truth)]))
+    assert (errors[0] < 0.75 * errors[1]).all()
+
+
+def test_walks_along_clusters_outvote_heavy_noise():
+    (X, y), (new, truth), member = moons(), moons(seed=1), Graph()
+    # A vote of the 12 neighbours alone would get over a tenth of the rows wrong.
+    assert error(member.fit_score(X, noisy(y, 0.33), WEIGHT, UNITS, None), y) < 0.03
+    assert error(member.predict(new), truth) < 0.03
+
+
+@pytest.mark.parametrize("units", [UNITS, UNITS // 3], ids=["rows", "groups"])
+def test_a_units_targets_do_not_reach_its_graph_scores(units, monkeypatch):
+    monkeypatch.setattr(graph, "_WALKS", (8,))
+    (X, y), own = moons(), units == 7
+    before, after = (
+        Graph().fit_score(X, np.eye(2)[each], WEIGHT, units, None) for each in (y, y ^ own)
+    )
+    assert_allclose(after[own], before[own], atol=1e-6)
+    assert not np.allclose(after[~own], before[~own])
+
+
+def test_equal_rows_give_a_graph_nothing_to_fail_on():
+    scores = Graph().fit_score(
+        np.zeros((N, 3), "f"), noisy(np.zeros(N, int), 0.3), WEIGHT, UNITS, None
+    )
+    assert_allclose(scores.sum(axis=1), 1, atol=1e-5)
+
+
+def test_a_member_that_earns_no_part_of_the_blend_changes_nothing(monkeypatch):
+    X, y = disc(9)
+    with_graph = DefaultScorer(0, Jobs(), "contaminated").fit_score(X, np.eye(2)[y], WEIGHT, UNITS)
+    monkeypatch.setattr(default, "_MOST_GRAPH_ROWS", 0)
+    without = DefaultScorer(0, Jobs(), "contaminated").fit_score(X, np.eye(2)[y], WEIGHT, UNITS)
+    assert_allclose(with_graph, without, atol=1e-9)
