@@ -1,5 +1,8 @@
 """Π̂ for a model whose samples are pooled, by turns of weighing its samples and rescoring."""
 
+from collections.abc import Callable
+from functools import partial
+
 import attrs
 import numpy as np
 
@@ -13,7 +16,7 @@ from weaksup.pools import Pools
 from weaksup.samples import Samples, effective_weights
 from weaksup.scoring import Scoring
 from weaksup.spread import CountSpread
-from weaksup.typing import Floats
+from weaksup.typing import Floats, Mask
 
 # Scores that are refitted to the posteriors sharpen them, and gain little after this many turns.
 _TURNS = 4
@@ -104,10 +107,20 @@ class _Votes:
     known: Floats
     weight: Floats
     latest: AnnotatorFit = attrs.field(init=False)
+    is_gold: Mask = attrs.field(init=False)
+    fit: Callable[..., AnnotatorFit] = attrs.field(init=False)
+
+    def __attrs_post_init__(self) -> None:
+        pools, self.is_gold = self.pools, (self.known == 1).any(axis=1)
+        assert pools.annotator is not None  # for the type checker
+        label, voted = pools.named.argmax(axis=1), ~self.is_gold
+        gold = (pools.members @ (self.is_gold * (label + 1)) - 1).astype(np.intp)
+        votes = pools.members[:, voted], pools.annotator[voted], label[voted], self.known.shape[1]
+        self.fit = partial(fit_annotators, *votes, weight=self.weight, gold=gold)
 
     def weigh(self, proba: Floats, evidence: Floats) -> Floats:
         """Return P(the row's votes | class), up to a factor."""
-        self.latest = self._fit(proba)
+        self.latest = self.fit(proba=proba)
         return normalize(self.latest.posterior / proba.clip(1e-300))
 
     def finish(self, proba: Floats, posterior: Floats) -> tuple[Floats, Floats, AnnotatorFit]:
@@ -115,19 +128,5 @@ class _Votes:
         if fit.doubt:
             warn(fit.doubt)
         flip_rates = 1.0 * self.pools.named.T
-        flip_rates[:, ~(self.known == 1).any(axis=1)] = fit.flip_rates
+        flip_rates[:, ~self.is_gold] = fit.flip_rates
         return fit.posterior, flip_rates, fit
-
-    def _fit(self, proba: Floats) -> AnnotatorFit:
-        assert self.pools.annotator is not None  # for the type checker
-        is_gold, label = (self.known == 1).any(axis=1), self.pools.named.argmax(axis=1)
-        gold = self.pools.members @ (is_gold * (label + 1)) - 1
-        return fit_annotators(
-            self.pools.members[:, ~is_gold],
-            self.pools.annotator[~is_gold],
-            label[~is_gold],
-            proba.shape[1],
-            weight=self.weight,
-            proba=proba,
-            gold=gold.astype(np.intp),
-        )
