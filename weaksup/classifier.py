@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
-import attrs
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -20,10 +19,9 @@ from weaksup.criteria import (
     CriterionLike,
     check_criterion,
 )
-from weaksup.decontamination import Decontamination, decontaminate_scored, for_given_rows
+from weaksup.decontamination import decontaminate_scored, for_given_rows, held_to_evidence
 from weaksup.diagnostics import describe_misfit, warn
 from weaksup.further_batch import quantify_rows, shares_interval
-from weaksup.likelihood import calibrate, link_rows, linked_posterior
 from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel, check_weights
 from weaksup.rule import Rule, learn_rule
@@ -153,7 +151,7 @@ class BaseClassifier(ClassifierMixin, Configurable):
         decontamination = decontaminate_scored(
             scoring, samples, self.backend, self.confidence_level
         )
-        acted_on = _held_to_evidence(decontamination, scoring, samples)
+        acted_on = held_to_evidence(decontamination, scoring, samples)
         rule = learn_rule(scoring, samples, acted_on, criterion)
         is_whole = acted_on is decontamination
         decontamination = for_given_rows(scoring, decontamination)
@@ -182,22 +180,3 @@ def _predict(rule: Rule, classes: NDArray[Any], X: Features) -> NDArray[Any]:
 
 def _predict_proba(rule: Rule, X: Features) -> Floats:
     return normalize(rule.proba(X) * rule.shift)
-
-
-def _held_to_evidence(
-    found: Decontamination, scoring: Scoring, samples: Samples
-) -> Decontamination:
-    """Return the result to act on, which has no noise that may be mere overlap."""
-    if not (found.diagnostics.may_be_clean or found.diagnostics.overlapping):
-        return found
-    rates = found.supported_flip_rates
-    link = calibrate(link_rows(samples), rates)
-    return attrs.evolve(
-        found,
-        mixing=found.supported_mixing,
-        flip_rates=rates,
-        likelihood=rates,
-        class_shares=normalize(samples.sizes @ found.supported_mixing),
-        posterior=linked_posterior(link, rates, scoring.scores, found.sample),
-        link=link,
-    )

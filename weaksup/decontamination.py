@@ -11,7 +11,7 @@ from weaksup.backends import Backend
 from weaksup.diagnostics import Diagnostics, diagnose, supported_mixing
 from weaksup.disambiguation import disambiguate
 from weaksup.estimation import Pooled, find_classes, quantify_samples
-from weaksup.likelihood import linked_posterior
+from weaksup.likelihood import calibrate, linked_posterior
 from weaksup.link import Link
 from weaksup.mixing import flip_rates_from_mixing, normalize, nu_from_mixing
 from weaksup.model import ContaminationModel
@@ -196,6 +196,23 @@ def for_given_rows(scoring: Scoring, found: Decontamination) -> Decontamination:
     posterior = scoring.map_given(partial(linked_posterior, found.link, rates), len(rates))
     return attrs.evolve(
         found, sample=given.sample, counted=given.sample_weight > 0, posterior=posterior
+    )
+
+
+def held_to_evidence(found: Decontamination, scoring: Scoring, samples: Samples) -> Decontamination:
+    """Return the result to act on, which has no noise that may be mere overlap."""
+    if not (found.diagnostics.may_be_clean or found.diagnostics.overlapping):
+        return found
+    rates = found.supported_flip_rates
+    link = calibrate(samples.link_rows, rates)
+    return attrs.evolve(
+        found,
+        mixing=found.supported_mixing,
+        flip_rates=rates,
+        likelihood=rates,
+        class_shares=normalize(samples.sizes @ found.supported_mixing),
+        posterior=linked_posterior(link, rates, scoring.scores, found.sample),
+        link=link,
     )
 
 

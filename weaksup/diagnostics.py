@@ -1,8 +1,7 @@
 """Whether an estimate of Π can be trusted."""
 
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import Any
 
 import attrs
@@ -19,7 +18,7 @@ from weaksup.samples import Samples, effective_weights
 from weaksup.spread import Spread, count_draws
 from weaksup.typing import Floats
 
-__all__ = ["Diagnostics", "IdentificationWarning", "allowing_equal_samples", "warn"]
+__all__ = ["Diagnostics", "EqualSamplesWarning", "IdentificationWarning", "warn"]
 
 # The tests are sharp long before this many rows, and sort the rows once for each label.
 _TESTED_ROWS = 100_000
@@ -45,7 +44,7 @@ _LEAST_EXPLAINED = 0.25
 _CONCLUSIVE = 1e-8
 _PURITY_DRAWS = 400
 
-_INDISTINGUISHABLE = (
+INDISTINGUISHABLE = (
     "The scores do not tell the samples apart, so the estimate is not identified. More rows, more "
     "telling features or another scorer may help. Check the column order of precomputed scores."
 )
@@ -53,6 +52,10 @@ _INDISTINGUISHABLE = (
 
 class IdentificationWarning(UserWarning):
     """The data cannot answer the question that was asked of them."""
+
+
+class EqualSamplesWarning(IdentificationWarning):
+    """The scores do not tell the samples apart, which for some questions is the answer."""
 
 
 @attrs.frozen(kw_only=True)
@@ -157,7 +160,7 @@ def diagnose(
             "every label. That hides contamination. Compute them with cross_val_predict."
         )
     if not distinguishable:
-        grave.append(_INDISTINGUISHABLE)
+        grave.append(INDISTINGUISHABLE)
     elif may_be_clean:
         (grave if np.diag(mixing).min() < 1 - _MATERIAL_NOISE else mild).append(
             "The estimated noise is not identified: overlapping classes with clean labels fit "
@@ -193,7 +196,8 @@ def diagnose(
             "mixed like another, and its corrected error is unreliable."
         )
     if grave:
-        warn(" ".join(grave))
+        is_equal = grave[0] == INDISTINGUISHABLE
+        warn(" ".join(grave), EqualSamplesWarning if is_equal else IdentificationWarning)
     return Diagnostics(
         distinguishable=distinguishable,
         noise_p_value=p_value,
@@ -223,16 +227,8 @@ def supported_mixing(
     return without_overlap(mixing, sizes, pairs) if pairs else mixing
 
 
-@contextmanager
-def allowing_equal_samples() -> Iterator[None]:
-    """Silence the warning that samples look alike, where that is an answer and no failure."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", _INDISTINGUISHABLE[:20], IdentificationWarning)
-        yield
-
-
-def warn(message: str = _INDISTINGUISHABLE) -> None:
-    warnings.warn(message, IdentificationWarning, stacklevel=3)
+def warn(message: str, category: type[Warning] = IdentificationWarning) -> None:
+    warnings.warn(message, category, stacklevel=3)
 
 
 def describe_misfit(batch: Quantity) -> str:

@@ -10,7 +10,7 @@ from weaksup.annotators import AnnotatorFit, fit_annotators
 from weaksup.backends import Backend
 from weaksup.diagnostics import warn
 from weaksup.estimation import Estimate, Pooled, estimate_matched
-from weaksup.likelihood import calibrate, calibrate_to_evidence, link_rows
+from weaksup.likelihood import calibrate, calibrate_to_evidence
 from weaksup.mixing import complete, flip_rates_from_mixing, normalize
 from weaksup.pools import Pools
 from weaksup.samples import Samples, effective_weights
@@ -38,7 +38,7 @@ def disambiguate(scoring: Scoring, samples: Samples, pools: Pools, backend: Back
     weigher = (_Sets if pools.annotator is None else _Votes)(pools, model.mixing, weight)
     known = pools.pool_known(model.mixing)
     rates = flip_rates_from_mixing(estimate_matched(backend, samples, known), samples.sizes)
-    proba: Floats = calibrate(link_rows(samples), rates)(scores) @ normalize(pools.merge.T)
+    proba: Floats = calibrate(samples.link_rows, rates)(scores) @ normalize(pools.merge.T)
     evidence = weigher.weigh(proba, pools.members @ (1.0 * pools.named))
     posterior = normalize(proba * evidence)
 
@@ -69,7 +69,7 @@ def disambiguate(scoring: Scoring, samples: Samples, pools: Pools, backend: Back
         spread=CountSpread.measure(pools.members, weight, posterior, mixing, model.mixing),
         unresolved=np.zeros(len(model.classes), dtype=bool),
         pooled=Pooled(
-            pools=pools, counts=pools.shares().T @ weighted, evidence=evidence, crowd=annotators
+            pools=pools, counts=scoring.targets.T @ weighted, evidence=evidence, crowd=annotators
         ),
     )
 

@@ -11,7 +11,7 @@ from weaksup.background import nearest_common_background
 from weaksup.diagnostics import purity_is_in_question, warn
 from weaksup.evidence import find_unresolved
 from weaksup.labels import quote
-from weaksup.likelihood import calibrate, link_rows, posterior
+from weaksup.likelihood import calibrate, posterior
 from weaksup.link import Link
 from weaksup.mixing import complete, flip_rates_from_mixing, mixing_from_flip_rates, normalize
 from weaksup.pools import Pools
@@ -81,7 +81,7 @@ def estimate_matched(backend: Backend, samples: Samples, known: Floats) -> Float
 
 def find_classes(scoring: Scoring, samples: Samples, backend: Backend) -> Estimate:
     """Estimate Π by a backend, for classes that are jointly irreducible."""
-    model, subsample, shares = scoring.model, link_rows(samples), normalize(samples.sizes)
+    model, subsample, shares = scoring.model, samples.link_rows, normalize(samples.sizes)
     mixing, known_rates = model.mixing, model.flip_rates
     unresolved = np.zeros(len(model.classes), dtype=bool)
     if purity_is_in_question(model):
@@ -114,24 +114,22 @@ def find_classes(scoring: Scoring, samples: Samples, backend: Backend) -> Estima
                 f"The known flip_rates do not fit how often {quote(model.sample_names[conflict])} "
                 "occur. Check that rows are true classes and columns are given labels."
             )
-    spread = VertexSpread.measure(subsample, link(subsample.scores), mixing, model.mixing)
     return Estimate(
         mixing=mixing,
         flip_rates=flip_rates,
         link=link,
         posterior=given_label,
         likelihood=cautious,
-        spread=attrs.evolve(spread, sizes=spread.sizes * scoring.seen),
+        spread=VertexSpread.measure(subsample, link(subsample.scores), mixing, model.mixing),
         unresolved=unresolved,
     )
 
 
 def quantify_samples(scoring: Scoring, samples: Samples) -> Estimate:
     """Estimate Π where every class has a pure sample, which needs only linear independence."""
-    model, pure = scoring.model, link_rows(samples)
+    model, pure = scoring.model, samples.link_rows
     link = calibrate(pure, np.eye(len(model.classes)))
     proba, quantifier = link(scoring.scores), Quantifier.from_samples(pure, link)
-    quantifier = attrs.evolve(quantifier, weight=pure.as_seen().weight)
     estimate, batches = np.ones(model.mixing.shape), {}
     for index in np.flatnonzero(np.isnan(model.mixing).any(axis=1)).tolist():
         rows = model.sample == index

@@ -1,6 +1,7 @@
 """Level sets of the scores, on which κ* = inf F(C) / H(C) is nearly attained."""
 
 import numpy as np
+from scipy import sparse
 from scipy.special import betaincinv
 
 from weaksup.samples import Samples
@@ -18,11 +19,9 @@ def likeness(samples: Samples, nu: Floats) -> Floats:
 def level_set_masses(samples: Samples, statistic: Floats, thresholds: Floats) -> Floats:
     """Return each sample's share of rows with `statistic` ≥ each of the ascending thresholds."""
     cell = np.searchsorted(thresholds, statistic, side="right")
-    n_cells = len(thresholds) + 1
-    counts = np.bincount(
-        samples.sample * n_cells + cell, samples.weight, samples.n_samples * n_cells
-    )
-    above = np.cumsum(counts.reshape(-1, n_cells)[:, :0:-1], axis=1)[:, ::-1]
+    shape = samples.n_samples, len(thresholds) + 1
+    counts = sparse.coo_array((samples.weight, (samples.sample, cell)), shape).toarray()
+    above = np.cumsum(counts[:, :0:-1], axis=1)[:, ::-1]
     return np.minimum(above / samples.sizes[:, None], 1)
 
 

@@ -10,12 +10,10 @@ from scipy.optimize import minimize
 
 from weaksup.link import Link, evaluate, precision
 from weaksup.mixing import flip_rates_from_mixing, normalize
-from weaksup.samples import Samples
+from weaksup.samples import Samples, link_size
+from weaksup.scoring.rows import first_units
 from weaksup.typing import Floats, Indices
 
-# The link has three numbers per class, so a subsample determines it.
-_LINK_CELLS = 400_000
-_LEAST_LINK_ROWS = 10_000
 # Each pass of EM removes a good part of the subsample's noise, unless the classes overlap widely.
 _FURTHER_PASSES = 3
 # Searching over more flip rates than this takes longer than all else in a fit.
@@ -30,11 +28,6 @@ _USUAL_SLOPES = np.array([[2.0], [1.0]])
 _SLOPES_PRECISION = np.array([[0.5], [2.0]])
 # At given rates, this part of it only keeps separable rows from driving the slopes to infinity.
 _LOOSE = 0.02
-
-
-def link_rows(samples: Samples) -> Samples:
-    """Return the subsample to which a link is fitted."""
-    return samples.thin(_link_size(samples.n_samples))
 
 
 def calibrate(samples: Samples, flip_rates: Floats, class_scores: Floats | None = None) -> Link:
@@ -54,8 +47,7 @@ def calibrate_to_evidence(
 
     `rates[class]` is what the scores would be for a row that is surely of that class.
     """
-    rows = np.flatnonzero(weight)
-    rows = rows[np.argsort(units[rows], kind="stable")[: _link_size(len(rates))]]
+    rows = first_units(units, weight, link_size(len(rates)))
     scores, weight, evidence = scores[rows], weight[rows], normalize(evidence[rows])
     link = Link.start(scores, weight, rates)
     link = _maximise(link, scores, np.arange(len(rows)), weight, evidence.T, None)[0]
@@ -89,12 +81,13 @@ def linked_posterior(link: Link, flip_rates: Floats, scores: Floats, sample: Ind
     return posterior(link(scores), sample, flip_rates)
 
 
-def refine_mixing(samples: Samples, subsample: Samples, link: Link, flip_rates: Floats) -> Floats:
-    """Return Π̂ for all rows by EM, from a link and flip rates that were fitted to a subsample.
+def refine_mixing(samples: Samples, link: Link, flip_rates: Floats) -> Floats:
+    """Return Π̂ for all rows by EM, from a link and flip rates that were fitted to `link_rows`.
 
     One pass reads every row. It shows how the subsample's counts are off, which changes little
     from pass to pass, so further passes need only the subsample.
     """
+    subsample = samples.link_rows
     if subsample is samples and not samples.has_more:
         return samples.overall_mean(partial(linked_posterior, link, flip_rates))
     # EM cannot leave a rate of 0, which a subsample gives to any flip that it happens to miss.
@@ -107,10 +100,6 @@ def refine_mixing(samples: Samples, subsample: Samples, link: Link, flip_rates: 
         counted = subsample.mean(posterior(proba, subsample.sample, flip_rates))
         mixing = normalize(np.maximum(counted + offset, mixing / 2))
     return mixing
-
-
-def _link_size(n_columns: int) -> int:
-    return max(_LINK_CELLS // n_columns, _LEAST_LINK_ROWS)
 
 
 def _maximise(

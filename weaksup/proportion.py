@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from weaksup.backends import Backend, EvidenceCurve
 from weaksup.backends.base import checked_nu
-from weaksup.diagnostics import warn
+from weaksup.diagnostics import INDISTINGUISHABLE, EqualSamplesWarning, warn
 from weaksup.evidence import p_value_of_no_difference
-from weaksup.likelihood import calibrate, link_rows
+from weaksup.likelihood import calibrate
 from weaksup.mixing import complete, flip_rates_from_mixing
 from weaksup.model import ContaminationModel
 from weaksup.options import check_level
@@ -114,7 +114,7 @@ class Proportion:
 
     @cached_property
     def _uncertainty(self) -> Uncertainty:
-        samples, known = link_rows(self.samples), with_pure_components(len(self.nu))
+        samples, known = self.samples.link_rows, with_pure_components(len(self.nu))
         mixing = complete(known, np.append(1 - self.kappa, self.nu))
         link = calibrate(samples, flip_rates_from_mixing(mixing, samples.sizes))
         return Uncertainty(
@@ -197,7 +197,7 @@ def estimate_proportion(
         backend=backend,
     )
     if scoring.has_scored and not result.distinguishable:
-        warn()
+        warn(INDISTINGUISHABLE, EqualSamplesWarning)
     return result
 
 

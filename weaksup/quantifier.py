@@ -62,8 +62,8 @@ class Quantifier:
     @classmethod
     def from_samples(cls, pure: Samples, link: Link) -> Self:
         """Take one pure sample for each class, and the link that calibrates their scores."""
-        prior = normalize(pure.sizes)
-        return cls(proba=link(pure.scores), prior=prior, truth=pure.sample, weight=pure.weight)
+        prior, weight = normalize(pure.sizes), pure.as_seen().weight
+        return cls(proba=link(pure.scores), prior=prior, truth=pure.sample, weight=weight)
 
     def quantify(self, proba: Floats, weight: Floats, mean: Mean | None = None) -> Quantity:
         """Return a batch's class shares from its probabilities, and how well they explain it.

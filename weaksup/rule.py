@@ -8,12 +8,13 @@ from weaksup.decontamination import Decontamination
 from weaksup.diagnostics import warn
 from weaksup.estimation import Pooled
 from weaksup.labels import quote
-from weaksup.likelihood import calibrate, calibrate_to_evidence, link_rows
+from weaksup.likelihood import calibrate, calibrate_to_evidence
 from weaksup.link import Link
 from weaksup.mixing import normalize
 from weaksup.risks import class_weights, corrected_risks, effective_sizes
 from weaksup.samples import Samples, effective_weights
 from weaksup.scoring import Scorer, Scoring
+from weaksup.scoring.rows import first_units
 from weaksup.typing import Features, Floats
 
 # A rule has one number per class, which this many cells of rows by classes determine well.
@@ -82,7 +83,7 @@ def learn_rule(
     if scorer is None:
         return rule
     scores = scoring.fit_score(scorer, found.posterior)
-    link = calibrate(link_rows(everything), found.flip_rates, scores)
+    link = calibrate(everything.link_rows, found.flip_rates, scores)
     if criterion.levels is not None:
         shares = normalize(np.bincount(predicted, samples.weight, len(gains)).astype(float))
         gains = match_predicted_shares(link(scores[samples.rows]), samples.weight, gains, shares)
@@ -98,7 +99,7 @@ def _learn_from_posteriors(
     if scorer is not None:
         scores = scoring.fit_score(scorer, found.posterior @ merge)
         link = calibrate_to_evidence(scores, weight, scoring.units, pooled.evidence, merge)
-    rows = np.argsort(scoring.units, kind="stable")[: _rule_size(len(merge))]
+    rows = first_units(scoring.units, weight, _rule_size(len(merge)))
     proba, weights = link(scores[rows]), normalize(found.posterior[rows].T * weight[rows]).T
     sizes, shift = weight @ found.posterior, np.ones(len(merge))
     gains = criterion.gains(sizes, shift)

@@ -13,6 +13,9 @@ from weaksup.containers import take_rows
 from weaksup.scoring import Scoring
 from weaksup.typing import Features, Floats, Indices, Mask
 
+# A link has three numbers per class, which this many cells of rows by classes determine.
+_LINK_CELLS, _LEAST_LINK_ROWS = 400_000, 10_000
+
 
 @attrs.frozen(eq=False, kw_only=True, repr=False)
 class Samples:
@@ -99,6 +102,11 @@ class Samples:
         """The seed for anything random, which follows the user's `random_state`."""
         return self._scoring.seed
 
+    @cached_property
+    def link_rows(self) -> Self:
+        """A random subsample that is enough to fit a link to, at the same sizes. Often all rows."""
+        return self.thin(link_size(self.n_samples))
+
     def mean(self, values: NDArray[Any]) -> Floats:
         """Return the mean of per-row values in each sample, of shape (n_samples, ...).
 
@@ -181,6 +189,11 @@ class Samples:
         part, weight = part[kept], self.weight[kept]
         weight = weight * share * before[part] / np.bincount(part, weight)[part]
         return attrs.evolve(self.where(kept), weight=weight)
+
+
+def link_size(n_columns: int) -> int:
+    """Return how many rows are enough to fit a link to."""
+    return max(_LINK_CELLS // n_columns, _LEAST_LINK_ROWS)
 
 
 def effective_weights(weight: Floats) -> Floats:

@@ -1,12 +1,13 @@
 """The separation distance 1 − κ*(F | H), and the two-sample test that its lower bound gives."""
 
+import warnings
 from typing import Any
 
 import attrs
 from numpy.typing import ArrayLike
 
 from weaksup.backends import Backend, VCBackend
-from weaksup.diagnostics import allowing_equal_samples
+from weaksup.diagnostics import EqualSamplesWarning
 from weaksup.proportion import estimate_proportion
 from weaksup.typing import Features, Seed
 
@@ -63,7 +64,7 @@ def estimate_separation(
     >>> round(result.distance, 1), result.differ
     (0.2, True)
     """
-    with allowing_equal_samples():
+    with warnings.catch_warnings(action="ignore", category=EqualSamplesWarning):
         proportion = estimate_proportion(
             first,
             second,

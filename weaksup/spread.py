@@ -83,7 +83,8 @@ class VertexSpread:
         np.fill_diagonal(leak, 0)
         possible = known != 0
         leaked = possible * (mixing @ leak)
-        return cls(masses=mixing * held, leaked=leaked, sizes=samples.sizes, possible=possible)
+        sizes = samples.as_seen().sizes
+        return cls(masses=mixing * held, leaked=leaked, sizes=sizes, possible=possible)
 
     def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
         sizes = self.sizes[:, None]

@@ -1,5 +1,6 @@
 """Novelty detection: which rows of a batch belong to none of the nominal classes."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from weaksup import Backend, Configurable, ContaminationModel, Interval, MinmaxClassifier
 from weaksup.configurable import all_or_nothing, shared_options
-from weaksup.diagnostics import allowing_equal_samples, warn
+from weaksup.diagnostics import EqualSamplesWarning, warn
 from weaksup.labels import quote
 from weaksup.options import check_level, draw_seed
 from weaksup.problem import state_problem
@@ -126,7 +127,7 @@ class NoveltyDetector(OutlierMixin, Configurable):
         sample = np.where(hidden, len(model.classes) - 1, model.sample)
         options = shared_options(self) | {"random_state": rng}
         self.classifier_ = MinmaxClassifier(criterion="accuracy", **options)
-        with allowing_equal_samples():
+        with warnings.catch_warnings(action="ignore", category=EqualSamplesWarning):
             self.classifier_.fit(model.replace(sample=sample, sample_weight=weight * ~spare))
         self._calibrate(model, self.classifier_.predict_proba(X), hidden, spare, level)
         self._unhide_shares(model.totals(weight * hidden), model.totals(weight)[-1])

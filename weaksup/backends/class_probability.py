@@ -6,7 +6,7 @@ from weaksup.backends.base import Backend
 from weaksup.demixing import purest_first, start_from_corners, start_from_own_samples
 from weaksup.discrete import greatest_nu
 from weaksup.evidence import p_value_of_no_difference
-from weaksup.likelihood import fit_jointly, link_rows, refine_mixing
+from weaksup.likelihood import fit_jointly, refine_mixing
 from weaksup.link import measure_noise
 from weaksup.options import check_choice
 from weaksup.samples import Samples
@@ -62,7 +62,7 @@ class ClassProbabilityBackend(Backend):
 
 def _eta_max(samples: Samples, quantile: float) -> Floats:
     """Take the greatest ν with Σ ν_i h_i(x) ≤ f(x) at every row: for one component, inf f/h."""
-    subsample = link_rows(samples)
+    subsample = samples.link_rows
     densities = np.maximum(subsample.scores, 0) / samples.sizes
     ratios = densities[:, 1:] / np.maximum(densities[:, :1], 1e-12 / samples.sizes[0])
     limits = [
@@ -78,7 +78,7 @@ def _eta_max(samples: Samples, quantile: float) -> Floats:
 
 
 def _fit_mixing(samples: Samples, known: Floats) -> Floats:
-    subsample = link_rows(samples)
+    subsample = samples.link_rows
     is_pure = (known == 1).any(axis=1)
     if len(known) == 2 and is_pure.any() and p_value_of_no_difference(subsample) > _ALIKE:
         # Any residue would be made of noise, and κ* of a distribution within itself is 1.
@@ -94,7 +94,7 @@ def _fit_mixing(samples: Samples, known: Floats) -> Floats:
         # The residue may not exist at all, and anchors would invent it from noise.
         anchors[~has_sample] = 0
     link, flip_rates = fit_jointly(subsample, start, anchors)
-    return refine_mixing(samples, subsample, link, flip_rates)
+    return refine_mixing(samples, link, flip_rates)
 
 
 def _anchors(samples: Samples, flip_rates: Floats, known: Floats) -> Floats:

@@ -140,7 +140,7 @@ class Scoring:
 
     @cached_property
     def scores(self) -> Floats:
-        return self.fit_score(self.scorer, self._targets())
+        return self.fit_score(self.scorer, self.targets)
 
     @property
     def given_scores(self) -> Floats:
@@ -164,7 +164,7 @@ class Scoring:
         Given that half, the other rows' scores are independent, which cross-fitted ones are not.
         """
         scorer, second = copy(self.scorer), np.flatnonzero(~self.in_first_half)
-        scores = self.fit_score(scorer, self._targets(), self.in_first_half)
+        scores = self.fit_score(scorer, self.targets, self.in_first_half)
         scores[second] = scorer.predict(take_rows(self.model.X, second))
         return scores
 
@@ -191,7 +191,9 @@ class Scoring:
     def _split(self, cv: Any) -> Splits:
         return make_splits(cv, self.model, self.strata, self.units)
 
-    def _targets(self) -> Floats:
+    @property
+    def targets(self) -> Floats:
+        """What the scores estimate: each row's column, or its shares of the pools."""
         return np.eye(self.n_columns)[self.column] if self.pool_shares is None else self.pool_shares
 
 
