@@ -27,7 +27,7 @@ class MinmaxClassifier(BaseClassifier):
     backend : str or Backend, default="class_probability"
         The estimator of mixture proportions, as a registered name or an instance.
     scorer : classifier, "precomputed" or None, default=None
-        What tells the samples apart. None blends extra trees and kernel ridge. A scikit-learn
+        What tells the samples apart. None is a blend of trees and kernels. A scikit-learn
         classifier or Pipeline is cloned, and gets X untouched. With "precomputed", X holds
         out-of-sample probabilities of the samples, one column each.
     cv : int, splitter or None, default=None

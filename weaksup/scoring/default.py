@@ -32,8 +32,8 @@ _MAX_TEXT_BAG = 10_000
 _LEAST_ROWS = 100
 # The search for neighbours takes time with the square of the rows.
 _MOST_GRAPH_ROWS = 12_000
-# Among fewer features, those that do not matter do little harm.
-_LEAST_FEATURES = 10
+# Features that do not matter do little harm if there are fewer in all, or more rows than this.
+_LEAST_FEATURES, _MOST_FOCUSED_ROWS = 10, 50_000
 
 
 class DefaultScorer:
@@ -115,7 +115,7 @@ class DefaultScorer:
         n_rows, rng = np.count_nonzero(weight), np.random.default_rng([self.seed, 1])
         if is_sparse(features) or n_rows < _LEAST_ROWS:
             return members
-        if self.may_focus and features.shape[1] >= _LEAST_FEATURES:
+        if self.may_focus and features.shape[1] >= _LEAST_FEATURES and n_rows <= _MOST_FOCUSED_ROWS:
             focused = FocusedRidge.if_useful(features, targets, weight, units, rng)
             members += [focused] if focused else []
         # Two samples say the least about each row, so the rows' own clusters add the most there.

@@ -20,8 +20,8 @@ _CHANCE_GAIN = 10
 _LEAST_SCALE = 0.03
 # If more than this share of the features matter, scaling them gains nothing.
 _MOST_RELEVANT = 0.5
-# Few dimensions need few landmarks and rows.
-_N_LANDMARKS, _KERNEL_ROWS = 300, 20_000
+# Few dimensions need few landmarks: at most this many, and one for this many rows.
+_MOST_LANDMARKS, _ROWS_EACH = 300, 5
 
 
 class FocusedRidge:
@@ -51,12 +51,12 @@ class FocusedRidge:
         self, X: Floats, targets: Floats, weight: Floats, units: Indices, rng: np.random.Generator
     ) -> Floats:
         """Fit, and return each row's held-out prediction at the scales of its fold."""
-        is_learnt = np.isin(np.arange(len(units)), first_units(units, weight, _KERNEL_ROWS))
-        self.kernels_ = [KernelRidge(_N_LANDMARKS) for _ in self.scales]
+        n_landmarks = min(_MOST_LANDMARKS, int(np.count_nonzero(weight)) // _ROWS_EACH)
+        self.kernels_ = [KernelRidge(n_landmarks) for _ in self.scales]
         scores = np.empty_like(targets)
         for fold, (kernel, scale) in enumerate(zip(self.kernels_, self.scales, strict=True)):
             own = units % _N_FOLDS == fold
-            rows = own | is_learnt
+            rows = own | (weight > 0)
             table = _scaled(X[rows], scale), targets[rows], weight[rows], units[rows]
             scores[own] = kernel.fit_score(*table, rng)[own[rows]]
         return scores
