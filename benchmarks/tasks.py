@@ -29,7 +29,8 @@ def read_folder(folder: Path) -> Iterator[Dataset]:
 def proportion_tasks(folder: Path, seed: int) -> Iterator[tuple[Floats, Floats, float]]:
     """Yield a mixture of up to 3,000 rows, a component of up to 1,000, and κ.
 
-    The component is the even labels or the odd ones, at κ = 0.15, 0.5 and 0.8.
+    The component is the even labels or the odd ones, at κ = 0.15, 0.5 and 0.8. Its rows come first
+    in the mixture.
     """
     for name, X, y in read_folder(folder):
         for side in (0, 1):

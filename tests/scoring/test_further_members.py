@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import make_moons
 
 from weaksup.parallel import Jobs
-from weaksup.scoring import default, graph
+from weaksup.scoring import graph
 from weaksup.scoring.default import DefaultScorer
 from weaksup.scoring.focused import FocusedRidge
 from weaksup.scoring.graph import Graph
@@ -60,8 +60,8 @@ def test_there_is_nothing_to_focus_on_if_all_features_matter_or_the_targets_are_
 def test_irrelevant_features_cost_the_default_scorer_less_than_they_would_its_usual_members():
     (X, y), (new, truth) = disc(30), disc(30, seed=1)
     errors = []
-    for may_focus in (True, False):
-        scorer = DefaultScorer(0, Jobs(), "contaminated", may_focus=may_focus)
+    for further in (None, []):
+        scorer = DefaultScorer(0, Jobs(), "contaminated", further=further)
         scores = scorer.fit_score(X, noisy(y, 0.2), WEIGHT, UNITS)
         errors.append(np.array([error(scores, y), error(scorer.predict(new), truth)]))
     assert (errors[0] < 0.75 * errors[1]).all()
@@ -92,9 +92,21 @@ def test_equal_rows_give_a_graph_nothing_to_fail_on():
     assert_allclose(scores.sum(axis=1), 1, atol=1e-5)
 
 
-def test_a_member_that_earns_no_part_of_the_blend_changes_nothing(monkeypatch):
+def test_a_member_that_earns_no_part_of_the_blend_changes_nothing():
     X, y = disc(9)
-    with_graph = DefaultScorer(0, Jobs(), "contaminated").fit_score(X, np.eye(2)[y], WEIGHT, UNITS)
-    monkeypatch.setattr(default, "_MOST_GRAPH_ROWS", 0)
-    without = DefaultScorer(0, Jobs(), "contaminated").fit_score(X, np.eye(2)[y], WEIGHT, UNITS)
+    with_graph, without = (
+        DefaultScorer(0, Jobs(), "contaminated", further=each).fit_score(
+            X, np.eye(2)[y], WEIGHT, UNITS
+        )
+        for each in ([Graph()], [])
+    )
     assert_allclose(with_graph, without, atol=1e-9)
+
+
+@pytest.mark.parametrize(("n_columns", "has_graph"), [(2, True), (3, False)])
+def test_only_two_samples_get_a_graph(n_columns, has_graph):
+    X, y = moons()
+    targets = np.pad(noisy(y, 0.3), [(0, 0), (0, n_columns - 2)])
+    scorer = DefaultScorer(0, Jobs(), "contaminated")
+    scorer.fit_score(X, targets, WEIGHT, UNITS)
+    assert any(isinstance(each, Graph) for each in scorer.members_) == has_graph

@@ -45,14 +45,13 @@ class DefaultScorer:
         jobs: Jobs,
         labels: Labels,
         encoder: FeatureEncoder | None = None,
-        *,
-        may_focus: bool = True,
+        further: list[Member] | None = None,
     ) -> None:
         self.seed = seed
         self.jobs = jobs
         self.labels = labels
         self.encoder = encoder
-        self.may_focus = may_focus
+        self.further = further
 
     def fit_score(self, X: Features, targets: Floats, weight: Floats, units: Indices) -> Floats:
         counted = np.flatnonzero(weight)
@@ -62,7 +61,7 @@ class DefaultScorer:
         features, rng = self.encoder_.transform(X), np.random.default_rng(self.seed)
         table = features, targets, weight, units
         usual = self._usual_members(len(counted), features)
-        members = [*usual, *self._further_members(*table)]
+        members = usual + (self._further_members(*table) if self.further is None else self.further)
         scores = [each.fit_score(*table, rng) for each in members]
         root, mean = np.sqrt(weight)[:, None], np.average(targets, axis=0, weights=weight)
         design = np.column_stack([(root * (each - mean)).ravel() for each in scores])
@@ -77,10 +76,13 @@ class DefaultScorer:
         return np.tensordot(self.blend_, [each.predict(features) for each in self.members_], axes=1)
 
     def for_soft_targets(self, *, draft: bool = False) -> "DefaultScorer":
-        # It will be fitted to the same rows, and their encoding does not depend on the targets.
-        focus = not draft and any(isinstance(each, FocusedRidge) for each in self.members_)
-        labels: Labels = "draft" if draft else "cleaned"
-        return DefaultScorer(self.seed + 1, self.jobs, labels, self.encoder_, may_focus=focus)
+        # It will be fitted to the same rows, so their encoding and the features' scales still hold.
+        if draft:
+            return DefaultScorer(self.seed + 1, self.jobs, "draft", self.encoder_, [])
+        focused: list[Member] = [
+            FocusedRidge(each.scales) for each in self.members_ if isinstance(each, FocusedRidge)
+        ]
+        return DefaultScorer(self.seed + 1, self.jobs, "cleaned", self.encoder_, focused)
 
     def _usual_members(self, n_rows: int, features: Any) -> list[Member]:
         if self.labels == "contaminated":
@@ -115,7 +117,7 @@ class DefaultScorer:
         n_rows, rng = np.count_nonzero(weight), np.random.default_rng([self.seed, 1])
         if is_sparse(features) or n_rows < _LEAST_ROWS:
             return members
-        if self.may_focus and features.shape[1] >= _LEAST_FEATURES and n_rows <= _MOST_FOCUSED_ROWS:
+        if features.shape[1] >= _LEAST_FEATURES and n_rows <= _MOST_FOCUSED_ROWS:
             focused = FocusedRidge.if_useful(features, targets, weight, units, rng)
             members += [focused] if focused else []
         # Two samples say the least about each row, so the rows' own clusters add the most there.

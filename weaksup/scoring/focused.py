@@ -13,7 +13,7 @@ from weaksup.typing import Floats, Indices
 # Scales that had seen a row's target would leak it, so each fold has its own, from the others.
 _N_FOLDS = 3
 # Relevance is one number a feature, which a few small trees on this many rows can rank.
-_N_TREES, _N_LEAVES, _TREE_ROWS = 20, 16, 4_000
+_N_TREES, _N_LEAVES, _TREE_ROWS = 14, 16, 4_000
 # The best of many splits lowers the squared error by chance, by up to about this many variances.
 _CHANCE_GAIN = 10
 # Below this part of the greatest scale, a feature moves no distance.

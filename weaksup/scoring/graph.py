@@ -5,6 +5,7 @@ from typing import Any, Self
 import attrs
 import numpy as np
 from scipy import linalg, sparse
+from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
 
 from weaksup.scoring.rows import first_units
@@ -32,15 +33,13 @@ class Neighbours:
     """The nearest of some rows, in a metric that sees no labels and so can leak none."""
 
     projection: Floats
-    search: Any
+    search: NearestNeighbors
     #: Each row's edges to the nearest others.
     edges: sparse.csr_array
 
     @classmethod
     def find(cls, X: Floats) -> Self:
         """Take rows in random order. Directions in which neighbours differ anyway count less."""
-        from sklearn.neighbors import NearestNeighbors  # which would slow the import of weaksup
-
         axes = randomized_svd(X - X.mean(axis=0), _MOST_DIRECTIONS, n_iter=2, random_state=0)[2].T
         points = X @ axes
         search = NearestNeighbors(n_neighbors=min(_N_NEIGHBOURS, len(X) - 1), algorithm="brute")
@@ -107,7 +106,7 @@ class Graph:
         return np.asarray(sums / sums.sum(axis=1, keepdims=True))
 
 
-def _edges(search: Any, points: Floats | None) -> sparse.csr_array:
+def _edges(search: NearestNeighbors, points: Floats | None) -> sparse.csr_array:
     edges = sparse.csr_array(search.kneighbors_graph(points), dtype=np.float32)
     edges.data = np.tile(1 / np.arange(1, search.n_neighbors + 1, dtype=np.float32), edges.shape[0])
     return edges
