@@ -41,7 +41,7 @@ class ContaminationModel:
     mixing : array-like of shape (n_samples, n_classes), optional
         P(class | sample), with NaN where unknown. By default there is one class for each sample
         and all is unknown. Where the known entries leave a choice, class ℓ is the one that
-        dominates sample ℓ.
+        dominates sample ℓ, or that lies mostly in it.
     flip_rates : array-like of shape (n_classes, n_samples), optional
         P(sample | class), with NaN where unknown, in place of `mixing`.
     classes, sample_names : array-like, optional

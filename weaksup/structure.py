@@ -14,6 +14,9 @@ from weaksup.typing import Floats, Indices
 # Lets through rates that were typed to three decimals, such as three times 0.333.
 _ROUNDING = 2e-3
 
+# A smaller share of a sample cannot be told from none.
+_ABSENT = 1e-3
+
 
 def check_known(matrix: ArrayLike, name: str, rows: NDArray[Any], columns: NDArray[Any]) -> Floats:
     """Validate a partly known matrix whose rows sum to 1, and fill in what that implies."""
@@ -82,13 +85,18 @@ def guess_mixing(known: Floats) -> Floats:
 
 
 def match_classes(estimate: Floats, known: Floats) -> Indices:
-    """Order an estimate's columns to fit the known entries, then for the greatest diagonal."""
+    """Order an estimate's columns to fit the known entries, then for the greatest diagonal.
+
+    That is its product, which is greatest for the same order in Π and in the flip rates. A sum
+    would give a rare class's label to a common class whose strays outnumber it there.
+    """
     is_known = ~np.isnan(known.T)
     misfit = np.array(
         [np.abs(estimate[rows].T - known[rows, k]).sum(axis=1) for k, rows in enumerate(is_known)]
     )
+    diagonal = np.log(np.maximum(estimate[: known.shape[1]], _ABSENT)) / -np.log(_ABSENT)
     # The weight makes the known entries decide first, yet not by differences that are mere noise.
-    return np.asarray(linear_sum_assignment(4 * misfit - estimate[: known.shape[1]])[1])
+    return np.asarray(linear_sum_assignment(4 * misfit - diagonal)[1])
 
 
 def align(matrix: Any, name: str, rows: NDArray[Any], columns: NDArray[Any]) -> Any:

@@ -140,3 +140,11 @@ def test_score_does_not_reward_agreement_with_wrong_labels():
     right = np.mean(classifier.predict(X_test) == truth)
     assert classifier.score(X_test, y_test) == pytest.approx(right, abs=TOLERANCE)
     assert np.mean(classifier.predict(X_test) == y_test) < right - 0.15
+
+
+def test_a_rare_class_keeps_its_name_when_strays_outnumber_it_in_its_own_label():
+    rates = cyclic(3, 0.25)
+    X, y, _ = noisy_gaussians(rates, 6000, shares=[0.88, 0.105, 0.015], separation=6)
+    classifier = LabelNoiseClassifier(random_state=0).fit(X, y)
+    assert np.diag(classifier.mixing_)[1:].max() < 0.4
+    assert_allclose(classifier.flip_rates_, rates, atol=3 * np.sqrt(0.25 / 90))
