@@ -84,6 +84,13 @@ def many(seed: int) -> Iterator[Case]:
     found = decontaminate(ContaminationModel(X=np.vstack(samples), sample=y), random_state=seed)
     yield "flip rates of ten classes", rates, *found.flip_rates_interval
 
+    rng = np.random.default_rng(seed)
+    centres = rng.normal(scale=3, size=(40, 10))
+    samples = [rng.normal(centres[rng.integers(k, size=n)]) for k, n in ((40, 400), (20, 100))]
+    result = estimate_proportion(*samples, random_state=seed)
+    yield "kappa, forty clusters", 0.5, *result.interval
+    yield "its upper bound", 0.5, 0.5, result.upper_bound
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)

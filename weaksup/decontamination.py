@@ -131,7 +131,10 @@ class Decontamination:
         return self._summary().html()
 
     def _summary(self) -> Summary:
-        samples, classes = ("sample", self.sample_names), ("class", self.classes)
+        names = self.sample_names.astype(object)
+        if self.unlabeled is not None and names[self.unlabeled] in self.classes.tolist():
+            names[self.unlabeled] = f"{names[self.unlabeled]} (unlabeled)"
+        samples, classes = ("sample", names), ("class", self.classes)
         mixing, sizes = (self.mixing, self.mixing_interval), self.uncertainty.sizes
         tables = [matrix_table(MIXING_TITLE, *mixing, samples, classes, sizes=sizes)]
         # With an unlabeled sample, the flip rates say mostly how many rows went unlabeled.

@@ -15,13 +15,16 @@ from weaksup.typing import Floats
 
 # The shares of a component that the sets of the bound hold. Each one costs a part of δ.
 _BOUND_MASSES = np.array([0.98, 0.9, 0.7, 0.4, 0.15])
+# Neighbouring rows score each other, so they enter a set together. That can double the variance of
+# a set whose edge runs through a class, and adds nothing where it runs between classes.
+_OVERDISPERSION = 1.5
 
 
 def upper_bound(samples: Samples, nu: Floats, confidence_level: float) -> float:
     """Bound κ* from above: no ν can exceed what the sets' binomial bounds allow."""
     directions = np.eye(len(nu)) if len(nu) == 1 else np.vstack([np.eye(len(nu)), nu + 1e-9])
     masses = np.hstack([_masses(samples, each, _BOUND_MASSES) for each in directions])
-    sizes = samples.sizes[:, None]
+    sizes = samples.sizes[:, None] / _OVERDISPERSION
     # A set fails when the errors of its samples add up to more than the margins do. Margins of
     # z standard errors each, shrunk until they add up as independent errors do, allow just that.
     weights = np.append(1, nu)[:, None]

@@ -29,7 +29,7 @@ for true, given in np.argwhere((classifier.flip_rates_ > 0.05) & ~np.eye(10, dty
 
 rows = classifier.label_errors()
 found, planted = np.sum(y[rows] != y_true[rows]), np.sum(y != y_true)
-print(f"\n{len(rows)} rows seem mislabelled, and {found} of them are (of {planted}). The worst:")
+print(f"\n{len(rows)} rows are flagged, which finds {found} of {planted} wrong labels. The worst:")
 for row in rows[:5]:
     suggested = classifier.classes_[classifier.posterior_[row].argmax()]
     print(f"  row {row:4}: labelled {y[row]}, suggested {suggested}, truly {y_true[row]}")

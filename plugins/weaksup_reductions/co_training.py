@@ -131,8 +131,8 @@ class CoTrainingClassifier(Reduction):
         model, given = self._start(X, y, weight)
         model = model.with_rows(groups=groups)
         check_criterion(self.criterion, model.classes)
-        if (given >= 0).all():
-            self._fit_labelled(X, model)
+        if _is_labelled(given, weight):
+            self._fit_labelled(X, model, given)
         else:
             self._fit_views(X, model, given, weight)
         self._note_features(X)
@@ -171,10 +171,11 @@ class CoTrainingClassifier(Reduction):
         if y is None and self.rule is not None:
             y = np.full(len(weight), np.nan)
         classes, given = read_given(y, self.unlabeled, weight)
-        if (given >= 0).all():
+        if _is_labelled(given, weight):
             if self.views is not None:
                 X = take_columns(X, np.concatenate(read_views(self.views, X)))
-            return batch_model(X, classes, given, classes).with_rows(sample_weight=weight), given
+            model = batch_model(X, classes, given.clip(0), classes)
+            return model.with_rows(sample_weight=weight), given
         if isinstance(self.scorer, str):
             raise ValueError(
                 f"Co-training fits its scorer to labels of its own making, so scorer must be None "
@@ -198,13 +199,15 @@ class CoTrainingClassifier(Reduction):
         )
         return model.with_rows(sample_weight=weight * (sample >= 0)), given
 
-    def _fit_labelled(self, X: Features, model: ContaminationModel) -> None:
+    def _fit_labelled(self, X: Features, model: ContaminationModel, given: Indices) -> None:
         self._decider = MinmaxClassifier(criterion=self.criterion, **shared_options(self))
         self._decider.fit(model)
         self._used = None if self.views is None else np.concatenate(read_views(self.views, X))
         self._rounds: list[Round] = []
         self.decontamination_, self.n_rounds_ = self._decider.decontamination_, 0
         self.mixing_, self.posterior_ = self._decider.mixing_, self._decider.posterior_
+        if (given < 0).any():
+            self.posterior_ = np.where(given[:, None] < 0, self._proba(X), self.posterior_)
 
     def _fit_views(
         self, X: Features, model: ContaminationModel, given: Indices, weight: Floats
@@ -262,6 +265,10 @@ class CoTrainingClassifier(Reduction):
     def _proba(self, X: Features) -> Floats:
         evidence = self._evidence(X)
         return np.asarray(evidence if self._rounds else self._decider.predict_proba(evidence))
+
+
+def _is_labelled(given: Indices, weight: Floats) -> bool:
+    return bool((given[weight > 0] >= 0).all())
 
 
 def _match(agreement: Floats) -> Indices:

@@ -24,10 +24,9 @@ def read_given(y: Any, unlabeled: Any, weight: Floats) -> tuple[NDArray[Any], In
 def _with_weight(
     labels: NDArray[Any], codes: Indices, weight: Floats
 ) -> tuple[NDArray[Any], Indices]:
-    """Leave out labels of no weight. Their rows keep their places, under a code that counts."""
-    counted = np.unique(codes[np.asarray(weight) > 0])  # -1 comes first, if it is there
-    codes, kept = np.where(np.isin(codes, counted), codes, counted[:1]), counted[counted >= 0]
-    return labels[kept], np.where(codes < 0, -1, np.searchsorted(kept, codes))
+    """Leave out labels of no weight. Their rows count as unlabeled."""
+    kept = np.unique(codes[(codes >= 0) & (np.asarray(weight) > 0)])
+    return labels[kept], np.where(np.isin(codes, kept), np.searchsorted(kept, codes), -1)
 
 
 def learn_votes(

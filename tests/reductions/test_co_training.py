@@ -232,3 +232,11 @@ def test_labels_of_one_class_need_a_rule():
 def test_views_survive_a_config_file(tmp_path):
     CoTrainingClassifier(views=(["a", "b"], np.arange(2, 4))).to_config(tmp_path / "job.toml")
     assert from_config(tmp_path / "job.toml").views == [["a", "b"], [2, 3]]
+
+
+def test_unlabeled_rows_of_no_weight_get_their_class_from_the_labelled_ones():
+    truth = np.arange(300) % 3
+    rows = np.random.default_rng(0).normal(4 * np.eye(3)[truth][:, [0, 1, 2] * 2])
+    y = np.where(np.arange(300) < 60, truth, -1)
+    classifier = CoTrainingClassifier(random_state=0).fit(rows, y, sample_weight=y >= 0)
+    assert np.mean(classifier.posterior_.argmax(axis=1) == truth) > 0.97

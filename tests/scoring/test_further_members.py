@@ -110,3 +110,14 @@ def test_only_two_samples_get_a_graph(n_columns, has_graph):
     scorer = DefaultScorer(0, Jobs(), "contaminated")
     scorer.fit_score(X, targets, WEIGHT, UNITS)
     assert any(isinstance(each, Graph) for each in scorer.members_) == has_graph
+
+
+def test_tied_distances_do_not_let_the_order_of_the_rows_change_a_graph():
+    (X, y), units = moons(), UNITS // 2
+    X, targets, order = X.round(1)[units], noisy(y[units], 0.3), UNITS
+    shuffled = Graph().fit_score(X[order], targets[order], WEIGHT, units[order], None)
+    scores = Graph().fit_score(X, targets, WEIGHT, units, None)
+    # Copies with equal targets may trade places, so each unit's scores are compared as a whole.
+    assert_allclose(
+        np.bincount(units[order], shuffled[:, 0]), np.bincount(units, scores[:, 0]), atol=1e-5
+    )

@@ -65,7 +65,8 @@ class DefaultScorer:
         scores = [each.fit_score(*table, rng) for each in members]
         root, mean = np.sqrt(weight)[:, None], np.average(targets, axis=0, weights=weight)
         design = np.column_stack([(root * (each - mean)).ravel() for each in scores])
-        blend = _TRUST_IN_BLEND * normalize(nnls(design, (root * (targets - mean)).ravel())[0])
+        best = nnls(design, (root * (targets - mean)).ravel())[0]
+        blend = _TRUST_IN_BLEND * best / max(best.sum(), 1e-300)
         blend[: len(usual)] += (1 - _TRUST_IN_BLEND) / len(usual)
         blend = normalize(blend * (blend > _LEAST_PART))
         self.members_, self.blend_ = list(compress(members, blend)), blend[blend > 0]

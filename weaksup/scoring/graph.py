@@ -8,7 +8,6 @@ from scipy import linalg, sparse
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
 
-from weaksup.scoring.rows import first_units
 from weaksup.typing import Floats, Indices
 
 # A neighbour's weight falls with its rank, so further ones would add little.
@@ -26,6 +25,8 @@ _MOST_DIRECTIONS = 50
 _METRIC_ROWS, _METRIC_NEIGHBOURS = 600, 5
 # Added to the neighbours' variance in each direction, as a part of its mean, to limit the stretch.
 _SHRINKAGE = 0.1
+# Discrete features tie many distances, which rounding would break differently on each machine.
+_JITTER = 1e-4
 
 
 @attrs.frozen(eq=False)
@@ -40,6 +41,7 @@ class Neighbours:
     @classmethod
     def find(cls, X: Floats) -> Self:
         """Take rows in random order. Directions in which neighbours differ anyway count less."""
+        X = X + np.random.default_rng(0).normal(scale=_JITTER, size=X.shape)
         axes = randomized_svd(X - X.mean(axis=0), _MOST_DIRECTIONS, n_iter=2, random_state=0)[2].T
         points = X @ axes
         search = NearestNeighbors(n_neighbors=min(_N_NEIGHBOURS, len(X) - 1), algorithm="brute")
@@ -62,7 +64,10 @@ class Graph:
         self, X: Floats, targets: Floats, weight: Floats, units: Indices, rng: np.random.Generator
     ) -> Floats:
         """Fit, and return each row's mean over the targets of the other folds."""
-        rows = first_units(units, weight, len(units))
+        rows = np.flatnonzero(weight)
+        rows = rows[
+            np.lexsort((weight[rows], *targets[rows].T, units[rows]))
+        ]  # whatever their order was
         self.neighbours_ = Neighbours.find(X[rows])
         self.mean_ = np.average(targets, axis=0, weights=weight)
         folds = units[rows] % _N_FOLDS
