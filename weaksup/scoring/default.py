@@ -62,19 +62,15 @@ class DefaultScorer:
         table = features, targets, weight, units
         usual = self._usual_members(len(counted), features)
         members = usual + (self._further_members(*table) if self.further is None else self.further)
-        scores = [each.fit_score(*table, rng) for each in members]
-        root, mean = np.sqrt(weight)[:, None], np.average(targets, axis=0, weights=weight)
-        design = np.column_stack([(root * (each - mean)).ravel() for each in scores])
-        best = nnls(design, (root * (targets - mean)).ravel())[0]
-        blend = _TRUST_IN_BLEND * best / max(best.sum(), 1e-300)
-        blend[: len(usual)] += (1 - _TRUST_IN_BLEND) / len(usual)
-        blend = normalize(blend * (blend > _LEAST_PART))
-        self.members_, self.blend_ = list(compress(members, blend)), blend[blend > 0]
-        return np.tensordot(blend, scores, axes=1)
+        scores = np.array([each.fit_score(*table, rng) for each in members])
+        blend = _blend(scores, targets, weight, len(usual))
+        is_used = blend.any(axis=1)
+        self.members_, self.blend_ = list(compress(members, is_used)), blend[is_used]
+        return _blended(blend, scores)
 
     def predict(self, X: Features) -> Floats:
         features = self.encoder_.transform(X)
-        return np.tensordot(self.blend_, [each.predict(features) for each in self.members_], axes=1)
+        return _blended(self.blend_, np.array([each.predict(features) for each in self.members_]))
 
     def for_soft_targets(self, *, draft: bool = False) -> "DefaultScorer":
         # It will be fitted to the same rows, so their encoding and the features' scales still hold.
@@ -126,3 +122,21 @@ class DefaultScorer:
         if self.labels == "contaminated" and targets.shape[1] == 2 and n_rows <= _MOST_GRAPH_ROWS:
             members.append(Graph())
         return members
+
+
+def _blend(scores: Floats, targets: Floats, weight: Floats, n_usual: int) -> Floats:
+    """Return each member's part of each column of the scores."""
+    root, mean = np.sqrt(weight)[:, None], np.average(targets, axis=0, weights=weight)
+    given, wanted = root * (scores - mean), root * (targets - mean)
+    if len(scores) == n_usual:
+        best = nnls(given.reshape(n_usual, -1).T, wanted.ravel())[0][None]
+    else:
+        # A kernel that is focused on what tells the large classes apart can be blind to a rare one.
+        best = np.array([nnls(*column)[0] for column in zip(given.T, wanted.T, strict=True)])
+    blend = _TRUST_IN_BLEND * best / np.maximum(best.sum(axis=1, keepdims=True), 1e-300)
+    blend[:, :n_usual] += (1 - _TRUST_IN_BLEND) / n_usual
+    return np.broadcast_to(normalize(blend * (blend > _LEAST_PART)), (len(mean), len(scores))).T
+
+
+def _blended(blend: Floats, scores: Floats) -> Floats:
+    return normalize(np.einsum("ml,mnl->nl", blend, scores))
