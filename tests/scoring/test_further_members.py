@@ -6,8 +6,9 @@ from numpy.testing import assert_allclose
 from sklearn.datasets import make_moons
 
 from weaksup.parallel import Jobs
-from weaksup.scoring import graph
-from weaksup.scoring.default import DefaultScorer
+from weaksup.reductions import RejectOptionClassifier
+from weaksup.scoring import Scoring, graph
+from weaksup.scoring.default import DefaultScorer, _blend
 from weaksup.scoring.focused import FocusedRidge
 from weaksup.scoring.graph import Graph
 
@@ -121,3 +122,20 @@ def test_tied_distances_do_not_let_the_order_of_the_rows_change_a_graph():
     assert_allclose(
         np.bincount(units[order], shuffled[:, 0]), np.bincount(units, scores[:, 0]), atol=1e-5
     )
+
+
+def test_a_member_that_is_blind_to_one_class_has_no_say_in_it():
+    rng = np.random.default_rng(0)
+    targets = np.eye(3)[rng.choice(3, N, p=[0.48, 0.48, 0.04])]
+    usual, blind = targets + rng.normal(0, 0.1, (N, 3)), targets * [1, 1, 0] + [0, 0, 0.04]
+    parts = _blend(np.array([usual, blind]), targets, WEIGHT, n_usual=1)
+    assert_allclose(parts[1], [0.6, 0.6, 0], atol=0.01)
+
+
+def test_the_search_for_an_unseen_class_reads_every_feature():
+    X, y = disc(20)
+    model = RejectOptionClassifier().reduce(X, np.where(UNITS < 300, -1, y))
+    scoring = Scoring(model, random_state=0)
+    assert focus(X, scoring.targets) is not None
+    assert scoring.scores.shape == (N, 3)
+    assert not any(isinstance(each, FocusedRidge) for each in scoring.scorer.members_)

@@ -118,7 +118,7 @@ class DefaultScorer:
             focused = FocusedRidge.if_useful(features, targets, weight, units, rng)
             members += [focused] if focused else []
         # Two samples say the least about each row, so the rows' own clusters add the most there.
-        # With more, a graph gains little, and can pass a known cluster off as an unseen class.
+        # With more samples, a graph gains little.
         if self.labels == "contaminated" and targets.shape[1] == 2 and n_rows <= _MOST_GRAPH_ROWS:
             members.append(Graph())
         return members

@@ -15,7 +15,7 @@ from weaksup.options import draw_seed
 from weaksup.parallel import Jobs
 from weaksup.scoring.base import Scorer
 from weaksup.scoring.cross_fitted import CrossFittedScorer
-from weaksup.scoring.default import DefaultScorer
+from weaksup.scoring.default import DefaultScorer, Labels
 from weaksup.scoring.folds import Splits, fold_of_each_row, make_splits
 from weaksup.scoring.stand_in import stand_in
 from weaksup.scoring.stored import StoredScorer
@@ -95,9 +95,10 @@ class Scoring:
         if self.is_precomputed:
             self.scorer = stored
         elif scorer is None:
-            self.scorer = DefaultScorer(
-                self.seed, jobs, "clean" if self.by_class else "contaminated"
-            )
+            # An unseen class may differ in just the features that the known ones make no use of.
+            has_unseen = model.unlabeled is not None and self.n_columns > 2 and not self.by_class
+            labels: Labels = "clean" if self.by_class else "contaminated"
+            self.scorer = DefaultScorer(self.seed, jobs, labels, further=[] if has_unseen else None)
             if cv is not None:
                 self._folds = fold_of_each_row(self._split(cv), self.units)
         elif hasattr(scorer, "predict_proba") or hasattr(scorer, "decision_function"):
