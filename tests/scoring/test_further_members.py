@@ -127,7 +127,8 @@ def test_tied_distances_do_not_let_the_order_of_the_rows_change_a_graph():
 def test_a_member_that_is_blind_to_one_class_has_no_say_in_it():
     rng = np.random.default_rng(0)
     targets = np.eye(3)[rng.choice(3, N, p=[0.48, 0.48, 0.04])]
-    usual, blind = targets + rng.normal(0, 0.1, (N, 3)), targets * [1, 1, 0] + [0, 0, 0.04]
+    usual, blind = targets + rng.normal(0, 0.1, (N, 3)), targets.copy()
+    blind[:, 2] = rng.permutation(blind[:, 2])
     parts = _blend(np.array([usual, blind]), targets, WEIGHT, n_usual=1)
     assert_allclose(parts[1], [0.6, 0.6, 0], atol=0.01)
 

@@ -64,7 +64,7 @@ class DefaultScorer:
         members = usual + (self._further_members(*table) if self.further is None else self.further)
         scores = np.array([each.fit_score(*table, rng) for each in members])
         blend = _blend(scores, targets, weight, len(usual))
-        is_used = blend.any(axis=1)
+        is_used = blend.sum(axis=1) > 0
         self.members_, self.blend_ = list(compress(members, is_used)), blend[is_used]
         return _blended(blend, scores)
 
