@@ -196,7 +196,7 @@ def diagnose(
             "mixed like another, and its corrected error is unreliable."
         )
     if grave:
-        is_equal = grave[0] == INDISTINGUISHABLE
+        is_equal = not (distinguishable or looks_in_sample)
         warn(" ".join(grave), EqualSamplesWarning if is_equal else IdentificationWarning)
     return Diagnostics(
         distinguishable=distinguishable,

@@ -102,9 +102,14 @@ class Samples:
         """The seed for anything random, which follows the user's `random_state`."""
         return self._scoring.seed
 
-    @cached_property
+    @property
     def link_rows(self) -> Self:
         """A random subsample that is enough to fit a link to, at the same sizes. Often all rows."""
+        # Caching self would make a cycle, which holds the scores until a garbage collection.
+        return self if len(self.rows) <= link_size(self.n_samples) else self._thinned
+
+    @cached_property
+    def _thinned(self) -> Self:
         return self.thin(link_size(self.n_samples))
 
     def mean(self, values: NDArray[Any]) -> Floats:

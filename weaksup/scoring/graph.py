@@ -8,6 +8,7 @@ from scipy import linalg, sparse
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.extmath import randomized_svd
 
+from weaksup.mixing import normalize
 from weaksup.typing import Floats, Indices
 
 # A neighbour's weight falls with its rank, so further ones would add little.
@@ -107,8 +108,7 @@ class Graph:
         return best
 
     def _scores(self, sums: Floats) -> Floats:
-        sums = sums + _PRIOR * self.mean_
-        return np.asarray(sums / sums.sum(axis=1, keepdims=True))
+        return normalize(sums + _PRIOR * self.mean_)
 
 
 def _edges(search: NearestNeighbors, points: Floats | None) -> sparse.csr_array:
