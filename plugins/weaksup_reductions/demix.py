@@ -114,8 +114,8 @@ class Demixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Reduction):
         if is_doubted and found.diagnostics.distinguishable:
             warnings.warn(
                 f"The samples are shown to span only {self.n_spanned_} of {len(found.classes)} "
-                "classes, so mixing_ is not identified. Lower n_components, or add rows or a "
-                "sample that mixes the classes differently.",
+                "classes, so mixing_ is one of many that fit. Lower n_components, or add rows or "
+                "a sample that mixes the classes differently.",
                 IdentificationWarning,
                 stacklevel=2,
             )

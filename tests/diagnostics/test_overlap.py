@@ -22,7 +22,7 @@ def two_pairs(distance, second_rate):
 @pytest.mark.parametrize("distance", [0.5, 1.0])
 def test_noise_in_one_pair_does_not_get_the_overlap_of_another_flagged(distance):
     X, y, wrong, in_second = two_pairs(distance, 0)
-    with pytest.warns(IdentificationWarning, match=r"pairs \('c', 'd'\) are not identified"):
+    with pytest.warns(IdentificationWarning, match=r"pairs \('c', 'd'\) may only overlap"):
         found = LabelNoiseClassifier(random_state=0).fit(X, y)
     flagged = np.isin(np.arange(len(y)), found.label_errors())
     assert flagged[in_second].mean() < 0.005

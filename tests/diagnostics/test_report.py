@@ -16,7 +16,7 @@ def test_a_sound_estimate_still_says_what_it_rests_on_and_cannot_see():
     assert not result.diagnostics.doubts
     words = " ".join(str(result).split())
     assert f"About {result.wrong_share:.1%} of the labels are wrong" in words
-    for part in ("depends on its class alone", "follow the features", "rows_to_check", "gold="):
+    for part in ("on a row's class alone", "follow the features", "rows_to_check", "gold="):
         assert part in words
 
 
@@ -32,7 +32,7 @@ def test_in_sample_scores_are_told_from_held_out_ones():
 
 def test_scores_that_say_nothing_flag_nothing():
     shuffled = (true_posterior(X, [0.5, 0.5]) @ BINARY)[::-1]
-    with pytest.warns(IdentificationWarning, match="do not tell the samples apart"):
+    with pytest.warns(IdentificationWarning, match="do not tell the .* apart"):
         classifier = LabelNoiseClassifier(scorer="precomputed").fit(shuffled, Y)
     with pytest.warns(IdentificationWarning, match="No label can be flagged"):
         assert len(classifier.label_errors()) == 0
@@ -42,7 +42,7 @@ def test_an_ill_conditioned_mixing_is_put_in_words():
     truth = [[0.6, 0.38, 0.02], [0.58, 0.4, 0.02], [0, 0, 1]]
     with pytest.warns(IdentificationWarning, match="Under 15 rows are labelled 2"):
         result = decontaminate(planted_model(truth, (500, 500, 14), mixing=truth), **QUICK)
-    assert "ill-conditioned" in str(result.diagnostics)
+    assert "mixed much like another" in str(result.diagnostics)
     assert result.diagnostics.small == (2,)
 
 

@@ -69,7 +69,7 @@ def test_the_posterior_is_bayes_rule_on_features_and_label():
 
 
 def test_one_distribution_twice_is_reported_as_such():
-    with pytest.warns(IdentificationWarning, match="do not tell the samples apart"):
+    with pytest.warns(IdentificationWarning, match="do not tell the .* apart"):
         result = decontaminate(planted_model([[0.5, 0.5], [0.5, 0.5]], 500), random_state=0)
     assert not result.diagnostics.identified
     assert_allclose(result.posterior.sum(axis=1), 1)

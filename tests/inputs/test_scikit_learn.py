@@ -110,7 +110,7 @@ def test_a_pipeline_can_be_cloned_pickled_and_shown(name):
     assert type(pipeline[-1]).__name__ in estimator_html_repr(pipeline)
 
 
-@pytest.mark.filterwarnings("ignore:The estimated noise is not identified")  # in so small a fold
+@pytest.mark.filterwarnings("ignore:The data cannot tell wrong labels")  # in so small a fold
 @pytest.mark.parametrize("name", [name for name in SUPERVISED if hasattr(make(name), "score")])
 def test_searches_and_cross_validation_score_by_weak_labels(name):
     X, y, _ = problem(name, 800)

@@ -68,5 +68,5 @@ def test_a_few_rows_give_finite_answers(name, n_rows):
 def test_constant_features_are_reported(name):
     _, _, truth = noisy_gaussians(cyclic(3, 0), 300)
     X, y = np.ones((300, 2)), WEAKEN[name](truth, np.random.default_rng(0))
-    with pytest.warns(IdentificationWarning, match="do not tell the samples apart"):
+    with pytest.warns(IdentificationWarning, match="do not tell the .* apart"):
         assert_sound(make(name, scorer=None).fit(X, y), X)

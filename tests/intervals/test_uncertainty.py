@@ -38,7 +38,7 @@ def test_rates_that_are_truly_zero_are_covered():
 
 def test_without_evidence_of_noise_the_intervals_reach_zero():
     X, y, _ = noisy_gaussians(np.eye(2), 2000, separation=0.7)
-    with pytest.warns(IdentificationWarning, match="not identified"):
+    with pytest.warns(IdentificationWarning, match="cannot tell wrong labels from"):
         classifier = LabelNoiseClassifier(random_state=0).fit(X, y)
     assert classifier.flip_rates_[0, 1] > 0.1
     assert classifier.flip_rates_interval_.low[[0, 1], [1, 0]].tolist() == [0, 0]

@@ -158,7 +158,9 @@ def test_too_few_bags_name_the_classes_that_they_cannot_tell_apart():
     wanted = np.array([[0.6, 0.3, 0.1, 0], [0.1, 0.3, 0.6, 0], [0, 0, 0, 1]])
     X, _, bag, _ = in_bags(wanted, 400)
     with pytest.warns(IdentificationWarning, match="cannot tell the classes 'a', 'b', 'c' apart"):
-        fit(X, pd.DataFrame(wanted[bag], columns=list("abcd")), bag)
+        fitted = fit(X, pd.DataFrame(wanted[bag], columns=list("abcd")), bag)
+    assert fitted.decontamination_.diagnostics.tangled == ("a", "b", "c")
+    assert not fitted.decontamination_.diagnostics.identified
 
 
 def test_classes_that_are_always_in_one_ratio_are_inseparable():

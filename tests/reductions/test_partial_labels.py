@@ -97,7 +97,7 @@ def test_classes_that_always_appear_together_are_inseparable():
 
 def test_features_that_say_nothing_are_reported():
     X, candidates, _ = with_distractors(4, 0.3, separation=0)
-    with pytest.warns(IdentificationWarning, match="do not tell the samples apart"):
+    with pytest.warns(IdentificationWarning, match="do not tell the .* apart"):
         assert not fit(X, candidates).decontamination_.diagnostics.identified
 
 

@@ -92,7 +92,7 @@ def test_columns_in_another_order_are_an_error(order):
 @pytest.mark.parametrize("n_classes", [2, 30])
 def test_scores_that_say_nothing_are_in_no_wrong_order(n_classes):
     proba, y, _ = stored(n_classes)
-    with pytest.warns(UserWarning, match="do not tell the samples apart"):
+    with pytest.warns(UserWarning, match="do not tell the .* apart"):
         fit(proba[::-1], y)
 
 

@@ -36,7 +36,7 @@ def test_a_proportion_says_what_is_in_doubt():
     assert "kappa may be lower" in words(estimate_proportion(*overlapping, **QUICK))
     with pytest.warns(IdentificationWarning):
         equal = estimate_proportion(*make_contaminated([[0, 1], [0, 1]], random_state=0), **QUICK)
-    assert "not identified" in words(equal)
+    assert "could be anything" in words(equal)
 
 
 def test_repr_scores_nothing():
@@ -55,7 +55,6 @@ def test_html_shows_names_as_text_and_known_entries_bare():
         mixing=[[1, 0], [0, 1], [nan, nan]],
         classes=names,
         sample_names=[*names, None],
-        unlabeled=2,
     )
     result = decontaminate(model, **QUICK)
     heading, first, _, batch = cells(result)
@@ -67,7 +66,7 @@ def test_html_shows_names_as_text_and_known_entries_bare():
 
 def test_a_decontamination_gives_flip_rates_and_doubts():
     result = decontaminate(planted_model(BINARY, [1000, 300]), **QUICK)
-    rates = str(result).split("Flip rates")[1].splitlines()[2].split()
+    rates = str(result).split("How often each true class")[1].splitlines()[2].split()
     assert rates[1::3] == [f"{rate:.3f}" for rate in result.flip_rates[0]]
     with pytest.warns(IdentificationWarning):
         result = decontaminate(planted_model(np.eye(2), separation=1.0), **QUICK)
@@ -81,7 +80,7 @@ def test_a_large_matrix_is_abridged_to_its_contamination():
     result = decontaminate(planted_model(cyclic(8, 0.25), 200, separation=6.0), **QUICK)
     _, *rows = cells(result)
     assert len(rows) == 12
-    assert {(int(row[0]), int(row[1])) for row in rows[:8]} == {(k, (k + 1) % 8) for k in range(8)}
+    assert {(int(row[1]), int(row[0])) for row in rows[:8]} == {(k, (k + 1) % 8) for k in range(8)}
 
 
 def test_names_keep_to_one_line_and_stay_distinct():
@@ -103,7 +102,7 @@ def test_rounding_error_gives_no_negative_zero():
 def test_a_large_identity_is_one_line():
     axes = ("sample", range(6)), ("class", range(6))
     table = matrix_table("Mixing", np.eye(6), (np.eye(6), np.eye(6)), *axes)
-    assert table.text() == "Mixing: every entry off the diagonal is 0"
+    assert table.text() == "Mixing: no two classes are confused"
     assert ElementTree.fromstring(f"<div>{table.html()}</div>").find("table/tr") is None
 
 

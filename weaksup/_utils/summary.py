@@ -43,22 +43,28 @@ class Table:
 
 @attrs.frozen
 class Summary:
-    """A title, tables and remarks. All are plain text, which `html` escapes."""
+    """A title, tables and remarks. All are plain text, which `html` escapes.
+
+    The finding, if there is one, comes straight after the title.
+    """
 
     title: str
     tables: list[Table]
     remarks: list[str]
+    finding: str = ""
 
     def text(self) -> str:
         remarks = "\n".join(fill(remark, _LINE_WIDTH) for remark in self.remarks)
-        return "\n\n".join([self.title, *(table.text() for table in self.tables), remarks])
+        head = f"{self.title}\n{fill(self.finding, _LINE_WIDTH)}".rstrip()
+        return "\n\n".join([head, *(table.text() for table in self.tables), remarks])
 
     def html(self) -> str:
         tables = "".join(table.html() for table in self.tables)
+        finding = _elements("p", [self.finding]) if self.finding else ""
         # Notebooks would otherwise typeset whatever lies between two dollar signs.
         return (
             f'<div class="tex2jax_ignore mathjax_ignore">{_elements("strong", [self.title])}'
-            f"{tables}{_elements('p', self.remarks)}</div>"
+            f"{finding}{tables}{_elements('p', self.remarks)}</div>"
         )
 
 
@@ -93,6 +99,16 @@ def largest(sizes: ArrayLike, count: int) -> Indices:
     return np.sort(np.argsort(-np.asarray(sizes, float), kind="stable")[:count])
 
 
+def shares_table(
+    caption: str, classes: Iterable[Any], shares: Floats, interval: tuple[Floats, Floats]
+) -> Table:
+    """Tabulate class shares. Of many, the largest are shown, and the last, which may be new."""
+    names, shown = display_names(classes), largest(np.append(shares[:-1], np.inf), _MOST_ROWS)
+    body = [[names[k], with_interval(*(each[k] for each in (shares, *interval)))] for k in shown]
+    which = f": {len(body)} of the {len(names):,}" if len(body) < len(names) else ""
+    return Table(caption + which, [["true class", "share"], *body])
+
+
 def matrix_table(
     caption: str,
     matrix: Floats,
@@ -118,11 +134,11 @@ def matrix_table(
     if len({*rows} ^ {*columns}) <= 2:
         entries = np.argwhere((np.array(rows)[:, None] != np.array(columns)) & (interval[1] > 0))
         if not len(entries):
-            return Table(f"{caption}: every entry off the diagonal is 0", [])
+            return Table(f"{caption}: no two classes are confused", [])
         greatest = entries[np.argsort(-matrix[*entries.T], kind="stable")[:_MOST_ROWS]]
         body = [[rows[i], columns[j], cell(i, j)] for i, j in greatest]
         return Table(
-            f"{caption}: the {len(body)} greatest entries off the diagonal",
+            f"{caption}: the {len(body)} commonest confusions",
             [[row_kind, column_kind, "estimate"], *body],
         )
 
@@ -135,7 +151,7 @@ def matrix_table(
         body.append([rows[i], *named(i, first), *named(i, second)])
     which = f"the {'first' if sizes is None else 'largest'} {len(body)} of {len(rows):,} rows"
     return Table(
-        f"{caption}: the two greatest entries in {which if len(body) < len(rows) else 'each row'}",
+        f"{caption}: the two greatest shares in {which if len(body) < len(rows) else 'each row'}",
         [[row_kind, column_kind, "greatest", column_kind, "next"], *body],
     )
 

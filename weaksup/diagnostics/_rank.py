@@ -6,11 +6,25 @@ from scipy.special import chdtrc
 
 from weaksup._utils.rows import effective_weights
 from weaksup.mixing import normalize
+from weaksup.model import Pools
 from weaksup.scoring import rows_to_test
-from weaksup.typing import Floats, Indices
+from weaksup.typing import Floats, Indices, Mask
 
 # Neighbouring rows score each other, and the classes were fitted to the same scores.
 _OVERDISPERSION = 3.0
+# A relative singular value, or a squared share of a direction, below this is rounding error.
+_TINY = 1e-9
+
+
+def find_tangled(pools: Pools) -> Mask:
+    """Mark the classes that known shares cannot tell apart, as with fewer bags than classes.
+
+    Their shares of the pools are a linear function of other classes' shares.
+    """
+    if np.isnan(pools.known).any() or pools.are_pure:
+        return np.zeros(pools.merge.shape[0], dtype=bool)
+    in_null_space = (linalg.null_space(pools.known, _TINY) ** 2).sum(axis=1)
+    return np.asarray(pools.merge @ in_null_space > _TINY)
 
 
 def count_spanned_classes(

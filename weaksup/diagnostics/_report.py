@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weaksup._utils.rows import effective_weights
-from weaksup.diagnostics._limits import Rates, explain_limits
 from weaksup.diagnostics._overlap import NoiseEvidence, without_overlap
+from weaksup.diagnostics._rank import find_tangled
 from weaksup.diagnostics._tests import (
     p_value_of_no_difference,
     p_value_of_no_lift,
     rows_for_tests,
 )
+from weaksup.diagnostics._wording import Rates, Wording, choose_wording, explain_no_difference
 from weaksup.exceptions import EqualSamplesWarning, IdentificationWarning, warn
 from weaksup.labels import quote
 from weaksup.mixing import is_recoverable
@@ -35,11 +36,6 @@ _SMALL_SAMPLE = 15
 _DOUBTED_SHARE = 0.05
 _DOUBTED_ROWS = 20
 _IN_SAMPLE_ERRORS = 0.02
-
-INDISTINGUISHABLE = (
-    "The scores do not tell the samples apart, so the estimate is not identified. More rows, more "
-    "telling features or another scorer may help. Check the column order of precomputed scores."
-)
 
 
 @attrs.frozen(kw_only=True)
@@ -63,6 +59,8 @@ class Diagnostics:
         Their rates are only assumed, and minmax does not trade other classes for them.
     inseparable : tuple of tuples
         Groups of classes that are always named together. Each group's probability is split evenly.
+    tangled : tuple
+        Classes that known shares cannot tell apart, as when there are fewer bags than classes.
     small : tuple
         Samples of fewer than 15 rows, or if samples are pooled, classes that so few rows name.
     is_mixture : bool
@@ -80,6 +78,9 @@ class Diagnostics:
         Of Π̂: about the factor by which decontamination magnifies sampling error.
     findings : Findings
         How the columns were read, which rows are copies, and where a batch differs.
+    wording : Wording
+        The kind of weak label, as summaries name it. `wording.sample` is the user's word for a
+        sample, such as "label" or "bag".
     doubts : tuple of str
         Each reason for doubt, in words.
     """
@@ -90,6 +91,7 @@ class Diagnostics:
     overlapping: tuple[tuple[Any, Any], ...]
     unresolved: tuple[Any, ...]
     inseparable: tuple[tuple[Any, ...], ...]
+    tangled: tuple[Any, ...]
     small: tuple[Any, ...]
     is_mixture: bool
     looks_in_sample: bool
@@ -98,14 +100,14 @@ class Diagnostics:
     recoverable: bool
     condition_number: float
     findings: Findings = attrs.field(repr=False, eq=False)
+    wording: Wording = attrs.field(repr=False)
     doubts: tuple[str, ...] = attrs.field(repr=False)
 
     @property
     def identified(self) -> bool:
         """Whether the data support the estimate, as far as these tests can tell."""
-        is_doubted = (
-            self.may_be_clean or self.overlapping or self.inseparable or self.interchangeable
-        )
+        is_confused = self.inseparable or self.tangled or self.interchangeable
+        is_doubted = self.may_be_clean or self.overlapping or is_confused
         return self.distinguishable and self.is_mixture and not is_doubted
 
     @property
@@ -114,7 +116,7 @@ class Diagnostics:
         return self.rates == "vary"
 
     def __str__(self) -> str:
-        limits = explain_limits(self.rates)
+        limits = self.wording.explain_limits(self.rates)
         return "\n".join([*self.doubts, *self.findings.remarks, *limits])
 
 
@@ -163,62 +165,15 @@ def diagnose(
     renamed = tuple(tuple(model.classes[group].tolist()) for group in interchangeable)
     small = _small(model, scoring.pools)
     inseparable = tuple(tuple(model.classes[group].tolist()) for group in scoring.pools.inseparable)
-    condition_number = float(np.linalg.cond(mixing))
 
-    grave: list[str] = []
-    mild: list[str] = []
-    if looks_in_sample:
-        grave.append(
-            "The stored scores look in-sample: they are unsure of many rows, yet agree with almost "
-            "every label. That hides contamination. Compute them with cross_val_predict."
-        )
-    if not distinguishable:
-        grave.append(INDISTINGUISHABLE)
-    elif may_be_clean:
-        (grave if np.diag(mixing).min() < 1 - _MATERIAL_NOISE else mild).append(
-            "The estimated noise is not identified: overlapping classes with clean labels fit "
-            "as well. Rows are ranked, but none is flagged or corrected. That does not show the "
-            "labels to be clean. Gold rows would tell: see rows_to_check."
-        )
-    if overlapping:
-        grave.append(
-            f"The estimated flips within the pairs {quote(overlapping)} are not identified: those "
-            "classes may only overlap. Their rows are ranked, but not flagged or corrected for it."
-        )
-    grave += map(scoring.findings.explain, misfits)
-    grave += [
-        f"The classes {quote(group)} are inseparable, as every row names all or none of them. "
-        "They share their probability evenly."
-        for group in inseparable
-    ]
-    grave += [
-        f"The classes {quote(group)} are not identified: rows that look like one of them always "
-        "name another too, so their names could be swapped. A few gold rows would settle it."
-        for group in renamed
-    ]
-    if unresolved:
-        grave.append(
-            f"The classes {quote(unresolved)} have too few rows, or are too like other classes, to "
-            "estimate their own noise, so their rates are only assumed."
-        )
-    if set(small.tolist()) - set(unresolved):
-        names = quote("unlabeled" if name is None else name for name in small)
-        grave.append(f"Under {_SMALL_SAMPLE} rows are labelled {names}, so intervals are wide.")
-    if condition_number > _ILL_CONDITIONED and distinguishable:
-        mild.append(
-            f"The mixing matrix is ill-conditioned ({condition_number:.3g}): some class is rare or "
-            "mixed like another, and its corrected error is unreliable."
-        )
-    if grave:
-        is_equal = not (distinguishable or looks_in_sample)
-        warn(" ".join(grave), EqualSamplesWarning if is_equal else IdentificationWarning)
-    return Diagnostics(
+    found = Diagnostics(
         distinguishable=distinguishable,
         noise_p_value=None if noise is None else noise.p_value,
         may_be_clean=may_be_clean,
         overlapping=overlapping,
         unresolved=unresolved,
         inseparable=inseparable,
+        tangled=tuple(model.classes[find_tangled(scoring.pools)].tolist()),
         small=tuple(small.tolist()),
         is_mixture=not misfits,
         looks_in_sample=looks_in_sample,
@@ -226,10 +181,77 @@ def diagnose(
         interchangeable=renamed,
         recoverable=len(mixing) == len(mixing.T)
         and is_recoverable(mixing, tolerance=_RECOVERABLE_WITHIN),
-        condition_number=condition_number,
+        condition_number=float(np.linalg.cond(mixing)),
         findings=scoring.findings,
-        doubts=(*grave, *mild),
+        wording=choose_wording(model),
+        doubts=(),
     )
+    grave, mild = _explain(found, mixing, misfits, is_stored=scoring.is_precomputed)
+    if grave:
+        is_equal = not (distinguishable or looks_in_sample)
+        warn(" ".join(grave), EqualSamplesWarning if is_equal else IdentificationWarning)
+    return attrs.evolve(found, doubts=(*grave, *mild))
+
+
+def _explain(
+    found: Diagnostics, mixing: Floats, misfits: Sequence[str], *, is_stored: bool
+) -> tuple[list[str], list[str]]:
+    """Return in words the doubts that would mislead, and those that only a summary need give."""
+    grave: list[str] = []
+    mild: list[str] = []
+    if found.looks_in_sample:
+        grave.append(
+            "The stored scores look in-sample: they are unsure of many rows, yet agree with almost "
+            "every label. That hides wrong labels. Compute them with cross_val_predict."
+        )
+    if not found.distinguishable:
+        grave.append(explain_no_difference(found.wording.told_apart, is_stored=is_stored))
+    elif found.may_be_clean:
+        (grave if np.diag(mixing).min() < 1 - _MATERIAL_NOISE else mild).append(
+            "The data cannot tell wrong labels from classes that overlap, so rows are ranked, but "
+            "none is flagged or corrected. That does not show the labels to be clean. Gold rows "
+            "would tell: see rows_to_check."
+            if found.wording.kind == "labels"
+            else "The data cannot tell mixed samples from pure ones whose classes overlap, so each "
+            "sample is taken as one class. Gold rows would tell: see rows_to_check."
+        )
+    if found.overlapping:
+        grave.append(
+            f"The classes in the pairs {quote(found.overlapping)} may only overlap: the data do "
+            "not show that they are mixed up. Their rows are ranked, but not flagged or corrected "
+            "for it."
+        )
+    grave += map(found.findings.explain, misfits)
+    grave += [
+        f"The classes {quote(group)} are inseparable, as they always come together. They share "
+        "their probability evenly."
+        for group in found.inseparable
+    ]
+    if found.tangled:
+        grave.append(
+            f"The given shares cannot tell the classes {quote(found.tangled)} apart: too few "
+            f"{found.wording.sample}s mix them in different proportions. Their predictions and "
+            f"risks_ may be wrong. Merge them, or add other {found.wording.sample}s."
+        )
+    grave += [
+        f"The names of the classes {quote(group)} could be swapped: rows that look like one of "
+        "them always name another too. A few gold rows would settle it."
+        for group in found.interchangeable
+    ]
+    if found.unresolved:
+        grave.append(
+            f"The classes {quote(found.unresolved)} have too few rows, or are too like other "
+            "classes, to show how often their labels are wrong, so their rates are only assumed."
+        )
+    if set(found.small) - set(found.unresolved):
+        names = quote("unlabeled" if name is None else name for name in found.small)
+        grave.append(f"Under {_SMALL_SAMPLE} rows are labelled {names}, so intervals are wide.")
+    if found.condition_number > _ILL_CONDITIONED and found.distinguishable and not found.tangled:
+        mild.append(
+            "Some class is rare, or is mixed much like another, so its error in risks_ is "
+            "unreliable."
+        )
+    return grave, mild
 
 
 def supported_mixing(

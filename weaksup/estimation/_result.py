@@ -12,10 +12,10 @@ from sklearn.utils import check_scalar
 
 from weaksup._utils.containers import as_rows, count_rows
 from weaksup._utils.pickles import Stamped
-from weaksup._utils.summary import FLIP_RATES_TITLE, MIXING_TITLE, Summary, matrix_table, percent
 from weaksup._utils.validation import check_level
 from weaksup.calibration import Link
 from weaksup.diagnostics import Diagnostics
+from weaksup.estimation._summary import summarise
 from weaksup.gold import (
     GoldFindings,
     all_labels,
@@ -26,7 +26,6 @@ from weaksup.gold import (
 )
 from weaksup.intervals import Interval, Uncertainty
 from weaksup.label_models import LabelModel, MixingEstimate, Quantifier
-from weaksup.labels import quote
 from weaksup.mixing import flip_rates_from_mixing, normalize, nu_from_mixing
 from weaksup.typing import Features, Floats, Indices, Mask
 
@@ -239,54 +238,10 @@ class Decontamination(Stamped):
         return self.uncertainty.draw(n_draws, np.random.default_rng(random_state))
 
     def __str__(self) -> str:
-        return self._summary().text()
+        return summarise(self).text()
 
     def _repr_html_(self) -> str:
-        return self._summary().html()
-
-    def _summary(self) -> Summary:
-        names = self.sample_names.astype(object)
-        if self.unlabeled is not None and names[self.unlabeled] in self.classes.tolist():
-            names[self.unlabeled] = f"{names[self.unlabeled]} (unlabeled)"
-        samples, classes = ("sample", names), ("class", self.classes)
-        mixing, sizes = (self.mixing, self.mixing_interval), self.uncertainty.sizes
-        tables = [matrix_table(MIXING_TITLE, *mixing, samples, classes, sizes=sizes)]
-        # With an unlabeled sample, the flip rates say mostly how many rows went unlabeled.
-        if self.unlabeled is None:
-            rates = self.flip_rates, self.flip_rates_interval
-            tables.append(matrix_table(FLIP_RATES_TITLE, *rates, classes, samples))
-        diagnostics = self.diagnostics
-        remarks = (
-            [str(self.gold), *diagnostics.findings.remarks]
-            if self.gold
-            else str(diagnostics).splitlines()
-        )
-        return Summary(
-            f"Decontamination of {len(self.sample):,} rows into {len(self.classes)} classes, "
-            f"with {percent(self.uncertainty.confidence_level)} intervals",
-            tables,
-            [*self._finding(), *remarks],
-        )
-
-    def _finding(self) -> list[str]:
-        """Say in one sentence what was found, for wrong labels and for PU data."""
-        if self.diagnostics.rates == "other" or len(self.mixing) != len(self.classes):
-            return []
-        if self.unlabeled is not None:
-            if len(self.classes) > 2:
-                return []
-            cell = self.unlabeled, 1 - self.unlabeled
-            share, low, high = (each[cell] for each in (self.mixing, *self.mixing_interval))
-            name = f"the class {quote(self.classes[[cell[1]]])}"
-            return [
-                f"About {share:.1%} of the unlabeled rows are {name} ({low:.1%} to {high:.1%})."
-            ]
-        if self.sample_names.tolist() != self.classes.tolist():
-            return []
-        low, high = self.wrong_share_interval
-        if self.diagnostics.may_be_clean and not self.gold:
-            return [f"No wrong labels were shown, but up to {high:.1%} may be wrong."]
-        return [f"About {self.wrong_share:.1%} of the labels are wrong ({low:.1%} to {high:.1%})."]
+        return summarise(self).html()
 
     def _wrong_share(self, mixing: Floats) -> Floats:
         sizes = self.whole.uncertainty.sizes[: len(self.classes)]

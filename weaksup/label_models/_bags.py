@@ -6,14 +6,13 @@ from scipy import sparse
 
 from weaksup._utils.rows import one_each
 from weaksup.backends import Backend
-from weaksup.exceptions import warn
 from weaksup.label_models._base import LabelModel
 from weaksup.label_models._fit import Fit
 from weaksup.labels import quote
 from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel, Pools
 from weaksup.scoring import Samples
-from weaksup.typing import Floats, Indices, Mask
+from weaksup.typing import Floats, Indices
 
 # Scores that are refitted to the posteriors sharpen them, and gain little after this many turns.
 _TURNS = 5
@@ -25,7 +24,7 @@ _BAGS_PER_CLASS = 50
 _ROUNDING, _NEARLY_ALL = 0.05, 0.9
 # This many steps settle all but what only a sure row could mend, so a miscount does little harm.
 _SCALINGS = 30
-# A squared sine, or a relative eigenvalue, below this is rounding error.
+# A squared sine below this is rounding error.
 _TINY = 1e-9
 
 
@@ -80,12 +79,6 @@ class Bags(LabelModel):
         bag = _number_bags(model)
         if samples.n_samples < 2:
             raise ValueError("All bags have the same shares, so nothing tells the classes apart.")
-        if (tangled := _find_tangled(_second_moments(model))).any():
-            warn(
-                f"The bags' shares cannot tell the classes {quote(model.classes[tangled])} apart: "
-                "too few bags mix them in different proportions. Those classes are not identified, "
-                "and their predictions and risks_ may be wrong. Merge them, or add other bags."
-            )
         return super().start(samples, backend).with_model(Bags(_keep_counted(model, bag)))
 
 
@@ -162,10 +155,3 @@ def _group_proportional(moments: Floats) -> Floats:
     is_parallel = _cosines(moments) ** 2 > 1 - _TINY
     first = np.where(is_parallel.any(axis=1), is_parallel.argmax(axis=1), -1)
     return np.asarray(first[:, None] == np.unique(first[first >= 0]), dtype=float)
-
-
-def _find_tangled(moments: Floats) -> Mask:
-    """Mark the classes whose shares are a linear function of other classes' shares."""
-    strengths, directions = np.linalg.eigh(_cosines(moments))
-    in_null_space = (directions[:, strengths < _TINY] ** 2).sum(axis=1)
-    return np.asarray((in_null_space > _TINY) & (np.diag(moments) > 0))

@@ -13,7 +13,7 @@ from weaksup._utils.validation import check_level
 from weaksup.backends import Backend, ClassProbabilityBackend, EvidenceCurve
 from weaksup.backends.base import checked_nu
 from weaksup.config import resolve_backend
-from weaksup.diagnostics import INDISTINGUISHABLE, p_value_of_no_difference
+from weaksup.diagnostics import explain_no_difference, p_value_of_no_difference
 from weaksup.exceptions import EqualSamplesWarning, warn
 from weaksup.intervals import Interval, Uncertainty, VertexSampler, upper_bound
 from weaksup.mixing import complete
@@ -108,7 +108,7 @@ class Proportion(Stamped):
             shares = map(with_interval, self.nu, *self.nu_interval)
             rows += map(list, zip(self.component_names, shares, strict=True))
         if not self.distinguishable:
-            verdict = "The scores do not tell the samples apart, so kappa is not identified."
+            verdict = "The scores do not tell the samples apart, so kappa could be anything."
         else:
             doubt = "" if self.evidence.levels_off else ", so kappa may be lower"
             verdict = f"Evidence: {self.evidence.verdict.lower()}{doubt}."
@@ -215,7 +215,8 @@ def estimate_proportion(
         backend=backend,
     )
     if scoring.has_scored and not result.distinguishable:
-        warn(INDISTINGUISHABLE, EqualSamplesWarning)
+        message = explain_no_difference("the samples {}", is_stored=scoring.is_precomputed)
+        warn(message, EqualSamplesWarning)
     return result
 
 
