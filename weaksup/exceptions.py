@@ -1,6 +1,9 @@
 """The warnings that weaksup gives."""
 
+import inspect
 import warnings
+
+_OWN_PACKAGES = ("weaksup", "weaksup_reductions")
 
 
 class IdentificationWarning(UserWarning):
@@ -24,4 +27,8 @@ class VersionWarning(UserWarning):
 
 
 def warn(message: str, category: type[Warning] = IdentificationWarning) -> None:
-    warnings.warn(message, category, stacklevel=3)
+    """Give a warning that points to the line which called into weaksup."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _OWN_PACKAGES:
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

@@ -33,3 +33,10 @@ def test_features_that_say_nothing_give_no_figure_as_a_finding():
     with pytest.warns(IdentificationWarning, match="labelled rows apart from the unlabeled"):
         found = make("pu").fit(np.random.default_rng(0).normal(size=X.shape), y).decontamination_
     assert str(found).splitlines()[1] == "Nothing could be estimated."
+
+
+def test_a_warning_points_to_the_callers_line():
+    X, y, _ = problem("label_noise")
+    with pytest.warns(IdentificationWarning) as caught:
+        make("label_noise").fit(np.random.default_rng(0).normal(size=X.shape), y)
+    assert caught[0].filename == __file__

@@ -115,7 +115,7 @@ def describe_differences(differences: dict[Any, float]) -> str:
     if not differences:
         return ""
     named = ", ".join(f"{quote([name])} ({size:.0%})" for name, size in differences.items())
-    return f"The batch differs most from the labelled rows in the columns {named}."
+    return f"The unlabeled rows differ most from the labelled in the columns {named}."
 
 
 def _place_bins(column: Column, rows: Indices) -> Any:
