@@ -131,7 +131,23 @@ def test_an_unidentified_matrix_says_so():
     X, y, _ = noisy_gaussians(np.eye(2), separation=1.0)
     with pytest.warns(IdentificationWarning):
         fitted = LabelNoiseClassifier(**QUICK).fit(X, y)
-    assert "Not identified" in MixingDisplay.from_estimator(fitted).ax_.get_title()
+    assert "In doubt" in MixingDisplay.from_estimator(fitted).ax_.get_title()
+
+
+@pytest.mark.parametrize("kind", ["mixing", "flip_rates"])
+def test_labels_are_called_labels(kind):
+    X, y, _ = noisy_gaussians(BINARY, 300)
+    fitted = LabelNoiseClassifier(flip_rates=BINARY, **QUICK).fit(X, y)
+    ax = MixingDisplay.from_estimator(fitted, kind=kind).ax_
+    down, across = ("Label", "True class") if kind == "mixing" else ("True class", "Label")
+    assert (ax.get_ylabel(), ax.get_xlabel()) == (down, across)
+    assert ax.get_title().endswith(" label")
+
+
+@pytest.mark.parametrize("backend", ["class_probability", KernelBackend(n_landmarks=50)], ids=str)
+def test_the_evidence_is_drawn_without_the_papers_symbols(backend):
+    figure = EvidenceDisplay.from_result(proportion(0.7, backend)).figure_
+    assert not set("κλνΠ") & set("".join(strings(figure.findobj(Text))))
 
 
 def test_names_are_drawn_literally():
@@ -181,7 +197,7 @@ def test_constant_scores_and_equal_samples_can_be_drawn():
         display = EvidenceDisplay.from_result(result)
         display.figure_.draw_without_rendering()
         assert not result.evidence.levels_off
-        assert "Estimate: κ = 1.000" in strings(display.ax_.get_legend().get_texts())
+        assert "Estimated share: 1.000" in strings(display.ax_.get_legend().get_texts())
 
 
 def drawn_shares(display):

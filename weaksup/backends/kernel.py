@@ -137,8 +137,8 @@ class KernelBackend(Backend):
         return EvidenceCurve(
             x=lambdas,
             y=values,
-            x_label="λ = 1 / (1 − κ)",
-            y_label="Kernel distance d(λ)",
+            x_label="1 / (1 − share taken out)",
+            y_label="Distance of the rest from any distribution",
             x_read=lam,
             flat=flat,
             hallmark="turn a sharp corner",

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from weaksup.typing import Features
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -58,7 +60,7 @@ def legible_ticks(labels: list[str], room: float) -> tuple[range, list[str], dic
 
 
 def titled(title: str, identified: bool) -> str:
-    return title if identified else f"{title}\nNot identified: print the result for the reason"
+    return title if identified else f"{title}\nIn doubt: print the result for the reason"
 
 
 def fitted_step(estimator: Any, attribute: str) -> Any:
@@ -68,3 +70,9 @@ def fitted_step(estimator: Any, attribute: str) -> Any:
     if not hasattr(step, attribute):
         raise ValueError(f"This display needs {attribute}, which this {type(step).__name__} lacks.")
     return step
+
+
+def last_step_input(estimator: Any, X: Features) -> Features:
+    """Return X as a pipeline's last step gets it."""
+    has_steps = isinstance(estimator, Pipeline) and len(estimator) > 1
+    return estimator[:-1].transform(X) if has_steps else X

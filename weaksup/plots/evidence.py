@@ -1,4 +1,4 @@
-"""The curve from which a backend read κ̂."""
+"""The curve from which a backend read a share."""
 
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class EvidenceDisplay(Display):
-    """A backend's evidence curve, with κ̂ and the stretch over which the curve is level.
+    """A backend's evidence curve, with the estimate and the stretch over which the curve is level.
 
     Parameters
     ----------
@@ -45,7 +45,7 @@ class EvidenceDisplay(Display):
         estimate: dict[str, Any] = {
             "color": "C1",
             "ls": "--",
-            "label": f"Estimate: κ = {self.kappa:.3f}",
+            "label": f"Estimated share: {self.kappa:.3f}",
         }
         if curve.x_read is not None:
             ax.axvline(curve.x_read, **estimate)
@@ -53,7 +53,9 @@ class EvidenceDisplay(Display):
             ax.axhline(curve.y_read, **estimate)
         else:
             ax.plot([], [], ls="", label=estimate["label"])
-        verdict = curve.verdict if curve.levels_off else f"{curve.verdict},\nso κ may be lower"
+        verdict = (
+            curve.verdict if curve.levels_off else f"{curve.verdict},\nso the share may be lower"
+        )
         ax.set(title=verdict, xlabel=curve.x_label, ylabel=curve.y_label, xscale=curve.x_scale)
         if curve.x_scale == "log":
             from matplotlib.ticker import LogLocator, NullFormatter

@@ -6,18 +6,13 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from weaksup._utils.summary import (
-    FLIP_RATES_TITLE,
-    MIXING_TITLE,
-    display_names,
-    is_certain,
-    largest,
-)
+from weaksup._utils.summary import display_names, is_certain, largest
 from weaksup._utils.validation import check_choice
 from weaksup.estimation import Decontamination
 from weaksup.plots.base import (
     FONT,
     LEAST_FONT,
+    LITERAL,
     Display,
     fitted_step,
     inches,
@@ -31,8 +26,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _KINDS = {
-    "mixing": (MIXING_TITLE, "Sample", "True class"),
-    "flip_rates": (FLIP_RATES_TITLE, "True class", "Sample (given label)"),
+    "mixing": "The true classes behind each {}",
+    "flip_rates": "How each true class is split by {}",
 }
 # A new figure has room for the numbers of this many.
 _MOST_SAMPLES = 25
@@ -46,7 +41,7 @@ _CENTERED: dict[str, Any] = {"ha": "center", "va": "center_baseline"}
 
 
 class MixingDisplay(Display):
-    """A heat map of Π̂ or of the flip rates.
+    """A heat map of the true classes behind each label, or of the flip rates.
 
     Each cell gives its estimate and its interval. If the cells are too small for that, each has
     three bands: the upper end, the estimate and the lower end. Colour follows the square root, so
@@ -59,6 +54,8 @@ class MixingDisplay(Display):
     classes, sample_names : array-like
     sample_sizes : array-like of shape (n_samples,), optional
         If given, only the largest samples are drawn: 25, or one more than there are classes.
+    sample_word : str, default="label"
+        What the title and the axis call a sample, such as "label", "vote" or "bag".
     kind : {"mixing", "flip_rates"}
     identified : bool
         If not, the title says so.
@@ -76,6 +73,7 @@ class MixingDisplay(Display):
         classes: Iterable[Any],
         sample_names: Iterable[Any],
         sample_sizes: ArrayLike | None = None,
+        sample_word: str = "label",
         kind: str = "mixing",
         identified: bool = True,
     ) -> None:
@@ -84,6 +82,7 @@ class MixingDisplay(Display):
         self.classes = classes
         self.sample_names = sample_names
         self.sample_sizes = sample_sizes
+        self.sample_word = sample_word
         self.kind = kind
         self.identified = identified
 
@@ -117,8 +116,11 @@ class MixingDisplay(Display):
         (matrix, low, high), rows, columns, note = self._abridged()
         across, down = np.clip(0.7 * np.array([len(columns), len(rows)]), 3, 10.5)
         ax = self._open(ax, (across + 1.4 + inches(rows), down + 0.9 + 0.7 * inches(columns)))
-        title, y_label, x_label = _KINDS[self.kind]
-        ax.set(title=titled(title + note, self.identified), xlabel=x_label, ylabel=y_label)
+        title = _KINDS[self.kind].format(self.sample_word) + note
+        ax.set_title(titled(title, self.identified), **LITERAL)
+        by_sample, by_class = (ax.yaxis, ax.xaxis)[:: 1 if self.kind == "mixing" else -1]
+        by_sample.set_label_text(self.sample_word.capitalize(), **LITERAL)
+        by_class.set_label_text("True class")
 
         width, height = np.divide(points(ax), matrix.shape[::-1])
         ticks, labels, style = legible_ticks(rows, height)
@@ -158,7 +160,7 @@ class MixingDisplay(Display):
                     f"sample_sizes must have a size for each of {len(samples)} samples."
                 )
             kept = largest(self.sample_sizes, most)
-            note = f"\nThe {most} largest of {len(samples):,} samples"
+            note = f"\nThe {most} largest of {len(samples):,}"
             stack, samples = stack.take(kept, axis=1 + by_class), [samples[k] for k in kept]
         return (stack, classes, samples, note) if by_class else (stack, samples, classes, note)
 

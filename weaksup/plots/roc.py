@@ -113,7 +113,11 @@ class CorrectedROCDisplay(Display):
 
         (self.line_,) = ax.plot(*self.corrected, label=label("Corrected", self.corrected))
         (self.naive_line_,) = ax.plot(
-            *self.naive, "--", color=self.line_.get_color(), lw=1, label=label("Naive", self.naive)
+            *self.naive,
+            "--",
+            color=self.line_.get_color(),
+            lw=1,
+            label=label("By the labels", self.naive),
         )
         ax.plot([0, 1], [0, 1], ":", color="0.7", lw=1, zorder=0)
         positive = "" if self.pos_label is None else f" for {display_names([self.pos_label])[0]}"

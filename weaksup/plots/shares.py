@@ -7,7 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from weaksup._utils.summary import display_names, with_interval
-from weaksup.plots.base import LITERAL, Display, fitted_step, inches, legible_ticks, points, titled
+from weaksup.plots.base import (
+    LITERAL,
+    Display,
+    fitted_step,
+    inches,
+    last_step_input,
+    legible_ticks,
+    points,
+    titled,
+)
 from weaksup.proportions import Proportion
 from weaksup.typing import Features
 
@@ -56,7 +65,7 @@ class SharesDisplay(Display):
         display_labels: Iterable[Any] | None = None,
         ax: "Axes | None" = None,
     ) -> Self:
-        """Draw ν, each component's share of the mixture."""
+        """Draw each component's share of the mixture."""
         return cls(
             result.nu,
             result.nu_interval,
@@ -80,8 +89,7 @@ class SharesDisplay(Display):
             shares = step.unlabeled_shares_
             interval = getattr(step, "unlabeled_shares_interval_", None)
         else:
-            if step is not estimator and len(estimator) > 1:
-                X = estimator[:-1].transform(X)
+            X = last_step_input(estimator, X)
             shares, interval = step.estimate_shares(X, return_interval=True)
         found = getattr(step, "decontamination_", None)
         if display_labels is None:
