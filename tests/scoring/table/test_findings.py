@@ -94,5 +94,5 @@ def test_a_summary_says_what_sets_an_unseen_class_apart():
 def test_the_warning_about_a_later_batch_names_its_columns():
     rng, truth = np.random.default_rng(0), np.arange(800) % 2
     fitted = ClassSkewClassifier(random_state=0).fit(draw(truth, rng), truth)
-    with pytest.warns(IdentificationWarning, match="differs most .* 'signal'"):
+    with pytest.warns(IdentificationWarning, match="differ most .* 'signal'"):
         fitted.estimate_shares(draw(truth, rng, signal=rng.normal(2, 0.2, 800)))
