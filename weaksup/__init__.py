@@ -2,7 +2,7 @@
 
 from weaksup._utils.version import __version__ as __version__
 from weaksup.backends import Backend
-from weaksup.classify import MinmaxClassifier, Reduction
+from weaksup.classify import MinmaxClassifier, Predictor, Reduction
 from weaksup.config import Configurable, from_config, installed
 from weaksup.diagnostics import Diagnostics
 from weaksup.estimation import Decontamination, decontaminate
@@ -41,6 +41,7 @@ __all__ = [
     "MinmaxClassifier",
     "NullShare",
     "PluginWarning",
+    "Predictor",
     "Proportion",
     "Reduction",
     "Samples",

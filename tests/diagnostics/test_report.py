@@ -64,5 +64,5 @@ def test_given_rates_that_the_labels_contradict_are_reported():
 
 
 def test_overstated_rates_show_as_negative_risks():
-    with pytest.warns(IdentificationWarning, match="contamination is overstated"):
+    with pytest.warns(IdentificationWarning, match="too many labels are taken for wrong"):
         LabelNoiseClassifier(mixing=[[0.6, 0.4], [0.3, 0.7]], **QUICK).fit(X, Y)

@@ -41,7 +41,7 @@ class Table:
         return f"{_elements('p', [self.caption])}<table>{cells}</table>"
 
 
-@attrs.frozen
+@attrs.frozen(repr=False)
 class Summary:
     """A title, tables and remarks. All are plain text, which `html` escapes.
 
@@ -66,6 +66,12 @@ class Summary:
             f'<div class="tex2jax_ignore mathjax_ignore">{_elements("strong", [self.title])}'
             f"{finding}{tables}{_elements('p', self.remarks)}</div>"
         )
+
+    def __repr__(self) -> str:
+        return self.text()
+
+    def _repr_html_(self) -> str:
+        return self.html()
 
 
 def display_names(names: Iterable[Any]) -> list[str]:

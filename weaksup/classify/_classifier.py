@@ -1,26 +1,22 @@
 """The classifier that `MinmaxClassifier` and every reduction share."""
 
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
+from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from weaksup._utils.chunks import over_rows
 from weaksup._utils.validation import check_rows
 from weaksup.backends import Backend
 from weaksup.classify._criteria import check_criterion
+from weaksup.classify._deciding import ChoosesRule
 from weaksup.classify._further_batch import quantify_rows, shares_interval
 from weaksup.classify._lesson import lesson_of_gold, lesson_of_weak_labels
-from weaksup.classify._rule import Rule, learn_rule
 from weaksup.config import Configurable, all_or_nothing, shared_options
 from weaksup.estimation import input_posterior, learn_classes, supported_estimate
 from weaksup.exceptions import warn
 from weaksup.intervals import Interval
-from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel, check_weights
 from weaksup.scoring import ColumnReadings
 from weaksup.typing import CriterionLike, Features, Floats, Indices, Seed
@@ -33,7 +29,7 @@ def _may_quantify(classifier: Any) -> bool:
     return True
 
 
-class BaseClassifier(ClassifierMixin, Configurable):
+class BaseClassifier(ChoosesRule, Configurable):
     """Decontaminates a model and learns its true classes. See `MinmaxClassifier`."""
 
     def __init__(
@@ -56,21 +52,6 @@ class BaseClassifier(ClassifierMixin, Configurable):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
-
-    def predict(self, X: Features) -> NDArray[Any]:
-        """Return the true class that the criterion prefers for each row."""
-        X = check_rows(self, X)
-        predict = partial(_predict, self._rule, self.classes_)
-        return over_rows(predict, X, (), self.classes_.dtype)
-
-    def predict_proba(self, X: Features) -> Floats:
-        """Return the calibrated probability of each true class, in the order of `classes_`.
-
-        It refers to the class shares of the unlabeled sample if there is one, and otherwise to
-        those of the training rows. The criterion does not change it.
-        """
-        X = check_rows(self, X)
-        return over_rows(partial(_predict_proba, self._rule), X, self.classes_.shape, float)
 
     def null_class(self, model: ContaminationModel) -> int:
         """Return the index of the class whose error a bare Neyman-Pearson level bounds."""
@@ -139,7 +120,8 @@ class BaseClassifier(ClassifierMixin, Configurable):
     @all_or_nothing
     def _fit_model(self, model: ContaminationModel) -> Self:
         check_rows(self, model.X, reset=True)
-        criterion = check_criterion(self.criterion, model.classes, self.null_class(model))
+        null_class = self.null_class(model)
+        check_criterion(self.criterion, model.classes, null_class)  # before the long work
         learnt = learn_classes(model, **shared_options(self))
         found, fit = learnt.decontamination, learnt.estimate.fit
         if learnt.gold is None:
@@ -153,20 +135,11 @@ class BaseClassifier(ClassifierMixin, Configurable):
             shares = None if model.unlabeled is None else found.mixing[model.unlabeled]
             lesson = lesson_of_gold(fit.samples.scoring, learnt.gold, shares)
             self.posterior_ = found.posterior
-        self._rule = learn_rule(lesson, criterion, model.classes)
         # Later batches are compared with the pure rows, by the scores that those had.
         self._batch_proba: Any = None if found.quantifier is None else learnt.predict_proba
         self.classes_ = model.classes
         self.decontamination_ = found
         self.mixing_ = found.mixing
         self.class_shares_ = found.class_shares
-        self.risks_ = self._rule.risks
+        self._learn(lesson, null_class)
         return self
-
-
-def _predict(rule: Rule, classes: NDArray[Any], X: Features) -> NDArray[Any]:
-    return np.asarray(classes[(rule.proba(X) @ rule.gains).argmax(axis=1)])
-
-
-def _predict_proba(rule: Rule, X: Features) -> Floats:
-    return normalize(rule.proba(X) * rule.shift)

@@ -1,10 +1,10 @@
 """What a rule is learnt from: held-out probabilities, and weights that make up the classes."""
 
-from collections.abc import Callable
 from copy import copy
 
 import attrs
 import numpy as np
+from attrs.converters import optional
 from scipy import sparse
 
 from weaksup._utils.containers import take_rows
@@ -30,9 +30,15 @@ _PART_LEARNT = 2 / 3
 _LINK_ROWS = 10_000
 
 
+def _single(values: Floats) -> Floats:
+    return values.astype(np.float32)
+
+
 @attrs.frozen(eq=False, kw_only=True)
 class Lesson:
     """Some training rows, and what is known of their classes.
+
+    A classifier keeps this, in single precision, so that its criterion can change after `fit`.
 
     Attributes
     ----------
@@ -53,21 +59,26 @@ class Lesson:
         What new rows are predicted from.
     final_proba : ndarray of shape (n_rows, n_classes), or None
         Its held-out values, if they are not `proba`.
-    measured_sizes : callable, or None
-        Gives the number of clean rows that each class's error is worth, if an error below zero
+    measured_sizes : ndarray of shape (n_classes,), or None
+        The number of clean rows that each class's error is worth, if an error below zero
         would show a fault in the estimate.
     """
 
-    proba: Floats
+    proba: Floats = attrs.field(converter=_single)
     weight: Floats
-    class_weights: Floats
+    class_weights: Floats = attrs.field(converter=_single)
     sizes: Floats
     target_shares: Floats | None
     merge: sparse.csr_array
     is_known: Mask
     final: ClassProbabilities
-    final_proba: Floats | None = None
-    measured_sizes: Callable[[], Floats] | None = None
+    final_proba: Floats | None = attrs.field(default=None, converter=optional(_single))
+    measured_sizes: Floats | None = None
+
+    @property
+    def shares(self) -> Floats:
+        """The class shares that predictions refer to."""
+        return normalize(self.sizes) if self.target_shares is None else self.target_shares
 
 
 def lesson_of_weak_labels(found: Estimate, diagnostics: Diagnostics) -> Lesson:
@@ -96,7 +107,7 @@ def lesson_of_weak_labels(found: Estimate, diagnostics: Diagnostics) -> Lesson:
         is_known=~np.isin(model.classes, diagnostics.unresolved),
         final=ClassProbabilities(final.scorer, final.link),
         final_proba=None if scorer is None else final.proba[samples.rows],
-        measured_sizes=measured_sizes if diagnostics.identified else None,
+        measured_sizes=measured_sizes() if diagnostics.identified else None,
     )
 
 

@@ -24,6 +24,8 @@ class MinmaxClassifier(BaseClassifier):
           classes, with those classes' errors held to their levels. A bare level is for the
           first class.
         - A matrix `costs[true, predicted]`: the expected cost.
+
+        `set_criterion` changes it after `fit`.
     backend : str or Backend, default="class_probability"
         The estimator of mixture proportions, as a registered name or an instance.
     scorer : classifier, "precomputed" or None, default=None

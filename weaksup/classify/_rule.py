@@ -31,22 +31,27 @@ class Rule:
         The ratio of the class shares that predictions refer to, to those.
     gains : ndarray of shape (n_classes, n_classes)
         The prediction is the class with the greatest `proba @ gains`.
-    risks : ndarray of shape (n_classes,)
+    counted_risks : ndarray of shape (n_classes,)
+        The corrected error on each class, which chance can take outside [0, 1].
     """
 
     proba: ClassProbabilities
     shift: Floats
     gains: Floats
-    risks: Floats
+    counted_risks: Floats
+
+    @property
+    def risks(self) -> Floats:
+        return self.counted_risks.clip(0, 1)
 
 
-def learn_rule(lesson: Lesson, criterion: Criterion, classes: NDArray[Any]) -> Rule:
+def learn_rule(lesson: Lesson, criterion: Criterion) -> Rule:
     """Return the rule that the criterion prefers, with its corrected risks.
 
     If new rows get other probabilities than those that the rule was chosen on, it is carried over
     to them by the share that it gives each class.
     """
-    shift = np.ones(len(classes))
+    shift = np.ones(len(lesson.sizes))
     if lesson.target_shares is not None:
         shift = lesson.target_shares / np.maximum(normalize(lesson.sizes), 1e-12)
     if criterion.levels is None:
@@ -55,12 +60,11 @@ def learn_rule(lesson: Lesson, criterion: Criterion, classes: NDArray[Any]) -> R
         gains = _tune(criterion, criterion.levels, lesson, shift)
     predicted = (lesson.proba @ gains).argmax(axis=1)
     risks = corrected_risks(predicted, lesson.class_weights)
-    if lesson.measured_sizes is not None and risks.min() < -_LEAST_EXCESS:
-        _warn_of_negative_risks(risks, lesson.measured_sizes(), classes)
     if lesson.final_proba is not None and criterion.levels is not None:
         wanted = normalize(np.bincount(predicted, lesson.weight, len(gains)).astype(float))
-        gains = match_predicted_shares(lesson.final_proba, lesson.weight, gains, wanted)
-    return Rule(proba=lesson.final, shift=shift, gains=gains, risks=risks.clip(0, 1))
+        final_proba = lesson.final_proba.astype(float)
+        gains = match_predicted_shares(final_proba, lesson.weight, gains, wanted)
+    return Rule(proba=lesson.final, shift=shift, gains=gains, counted_risks=risks)
 
 
 def _tune(criterion: Criterion, levels: Floats, lesson: Lesson, shift: Floats) -> Floats:
@@ -78,12 +82,15 @@ def _tune(criterion: Criterion, levels: Floats, lesson: Lesson, shift: Floats) -
     return np.diag((merge @ (np.diag(tuned) * n_merged)).clip(1e-300))
 
 
-def _warn_of_negative_risks(risks: Floats, sizes: Floats, classes: NDArray[Any]) -> None:
+def warn_of_negative_risks(rule: Rule, lesson: Lesson, classes: NDArray[Any]) -> None:
     """No error is negative, so one that seems so beyond doubt shows that Π̂ is wrong."""
+    risks, sizes = rule.counted_risks, lesson.measured_sizes
+    if sizes is None:
+        return
     # Among many classes, the least of the errors strays further by chance.
     impossible = risks < -_LEAST_EXCESS - np.sqrt(np.maximum(np.log(len(risks)), 1) / sizes)
     if impossible.any():
         warn(
-            f"The corrected errors of the classes {quote(classes[impossible])} are negative, so "
-            "the contamination is overstated. risks_ is too low, and a level may not be met."
+            f"The estimated errors of the classes {quote(classes[impossible])} are negative, so "
+            "too many labels are taken for wrong. risks_ is too low, and a level may not be met."
         )

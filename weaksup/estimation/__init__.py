@@ -9,6 +9,7 @@ from weaksup.estimation._decontaminate import (
     supported_estimate,
 )
 from weaksup.estimation._result import Decontamination
+from weaksup.estimation._summary import summarise
 
 __all__ = [
     "ClassProbabilities",
@@ -17,5 +18,6 @@ __all__ = [
     "decontaminate",
     "input_posterior",
     "learn_classes",
+    "summarise",
     "supported_estimate",
 ]

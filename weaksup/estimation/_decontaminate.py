@@ -107,7 +107,7 @@ class LearntClasses:
 class ClassProbabilities:
     """P(class | features), at the class shares of the rows that were learnt."""
 
-    scorer: Scorer
+    scorer: Scorer = attrs.field(converter=lambda scorer: scorer.without_rows())
     link: Link
 
     def __call__(self, X: Features) -> Floats:

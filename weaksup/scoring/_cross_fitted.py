@@ -1,6 +1,7 @@
 """Out-of-sample scores from any scikit-learn classifier or Pipeline."""
 
 from collections.abc import Sequence
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -73,6 +74,11 @@ class CrossFittedScorer:
             return None
         scorer = CrossFittedScorer(self.classifier, self.splits, self.seed, self.jobs, self.names)
         scorer._earlier = self if hasattr(self, "models_") else None
+        return scorer
+
+    def without_rows(self) -> "CrossFittedScorer":
+        scorer = copy(self)
+        scorer.splits, scorer._earlier = [], self._earlier and self._earlier.without_rows()
         return scorer
 
     def _fit_split(

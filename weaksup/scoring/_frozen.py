@@ -80,6 +80,11 @@ class FrozenScorer:
     def for_soft_targets(self, *, draft: bool = False) -> CrossFittedScorer | None:
         return self.thawed.for_soft_targets(draft=draft) if self.is_thawed else None
 
+    def without_rows(self) -> "FrozenScorer":
+        scorer = copy(self)
+        scorer.frozen, scorer.thawed = self.frozen.without_rows(), self.thawed.without_rows()
+        return scorer
+
     def _predict_frozen(self, X: Features) -> Floats:
         classifier = self.frozen.classifier
         headings = np.asarray(getattr(classifier, "classes_", ())).tolist()

@@ -43,6 +43,9 @@ class PrecomputedScorer:
     def predict(self, X: Features) -> Floats:
         return self.arrange(_check_probabilities(X), column_names(X) or self.headings)
 
+    def without_rows(self) -> "PrecomputedScorer":
+        return self
+
     def arrange(self, scores: Floats, headings: Sequence[Any] | None) -> Floats:
         """Return probabilities with a column for each pool."""
         has_batch = self.labels[-1] is None

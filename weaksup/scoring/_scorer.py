@@ -19,3 +19,6 @@ class Scorer(Protocol):
 
         A draft will be fitted several times and then thrown away, so it may be a quicker one.
         """
+
+    def without_rows(self) -> "Scorer":
+        """Return a fitted scorer that predicts the same, and keeps nothing for a further fit."""

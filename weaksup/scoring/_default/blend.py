@@ -143,6 +143,10 @@ class Blend:
             scales=focused.scales if isinstance(focused, FocusedRidge) and not draft else None,
         )
 
+    def without_rows(self) -> "Blend":
+        """Return this blend. Only a graph keeps rows, and no classifier's last blend has one."""
+        return self
+
     def _usual(self, encoded: Encoded, weight: Floats, units: Indices) -> dict[str, Estimator]:
         """Return trees for steps, a kernel for smooth surfaces and, for words, a plane."""
         features = encoded.features
