@@ -22,7 +22,7 @@ def test_every_backend_conforms(backend):
     check_backend(backend, **ACCURACY.get(backend, {}))
 
 
-@pytest.mark.filterwarnings("ignore:.*contamination is overstated")  # vc does so by design
+@pytest.mark.filterwarnings("ignore:.*too many labels are taken for wrong")  # vc does so by design
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("name", [name for name in SUPERVISED if hasattr(make(name), "backend")])
 def test_every_reduction_recovers_a_planted_mixing_with_every_backend(name, backend):

@@ -103,11 +103,15 @@ class LearntClasses:
         return ClassProbabilities(self.estimate.fit.scorer, self.estimate.fit.link)
 
 
+def _without_rows(scorer: Scorer) -> Scorer:
+    return scorer.without_rows()
+
+
 @attrs.frozen(eq=False)
 class ClassProbabilities:
     """P(class | features), at the class shares of the rows that were learnt."""
 
-    scorer: Scorer = attrs.field(converter=lambda scorer: scorer.without_rows())
+    scorer: Scorer = attrs.field(converter=_without_rows)
     link: Link
 
     def __call__(self, X: Features) -> Floats:
