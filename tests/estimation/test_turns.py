@@ -94,3 +94,18 @@ def test_a_subclass_of_the_default_backend_is_asked_for_its_own_answers():
         for each in ("class_probability", Halved())
     )
     assert np.abs(whole.mixing_ - halved.mixing_).max() > 0.1
+
+
+@pytest.mark.parametrize("name", ["crowd", "labeling_functions", "partial_labels"])
+@pytest.mark.parametrize("backend", ["vc", "roc", Scaled(0.5)])
+def test_intervals_hold_the_truth_whatever_the_backend(name, backend):
+    rng = np.random.default_rng(0)
+    truth = rng.choice(3, 3000, p=[0.5, 0.2, 0.3])
+    X, y = rng.normal(2.5 * np.eye(3)[truth]), WEAKEN[name](truth, rng)
+    fitted = make(name, backend=backend).fit(X, y)
+    counts = fitted.reduce(X, y).membership.T @ np.eye(3)[truth]
+    mixing, (low, high) = counts / counts.sum(axis=1, keepdims=True), fitted.mixing_interval_
+    assert np.mean((low <= mixing) & (mixing <= high)) >= 0.9
+    assert ((low <= fitted.mixing_) & (fitted.mixing_ <= high)).all()
+    shares, (low, high) = np.bincount(truth) / len(truth), fitted.class_shares_interval_
+    assert ((low <= shares) & (shares <= high)).all()

@@ -240,3 +240,18 @@ def test_unlabeled_rows_of_no_weight_get_their_class_from_the_labelled_ones():
     y = np.where(np.arange(300) < 60, truth, -1)
     classifier = CoTrainingClassifier(random_state=0).fit(rows, y, sample_weight=y >= 0)
     assert np.mean(classifier.posterior_.argmax(axis=1) == truth) > 0.97
+
+
+@pytest.mark.filterwarnings("ignore::weaksup.IdentificationWarning")
+@pytest.mark.parametrize(("gap", "shared"), [(1.5, 0.0), (2.0, 0.5)])
+def test_risks_allow_for_views_that_overlap_or_share_noise(gap, shared):
+    runs = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        truth, common = np.arange(5000) % 2, np.tile(rng.normal(size=(5000, 3)), 2)
+        rows = np.sqrt(1 - shared) * rng.normal(size=(5000, 6)) + np.sqrt(shared) * common
+        rows += gap / np.sqrt(3) * truth[:, None]
+        found = CoTrainingClassifier(random_state=0).fit(rows[:1000], hide(truth[:1000], 40))
+        runs.append([found.risks_.mean(), 1 - found.score(rows[1000:], truth[1000:])])
+    counted, error = np.mean(runs, axis=0)
+    assert counted == pytest.approx(error, abs=0.03)

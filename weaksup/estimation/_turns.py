@@ -1,9 +1,12 @@
 """From the backend's estimate to a fitted label model: held to that estimate, or refined."""
 
+import warnings
+
 import attrs
 import numpy as np
 
-from weaksup.backends import Backend
+from weaksup.backends import Backend, ClassProbabilityBackend
+from weaksup.exceptions import IdentificationWarning
 from weaksup.label_models import Estimate, Fit, LabelModel
 from weaksup.mixing import normalize
 from weaksup.scoring import Samples
@@ -19,9 +22,25 @@ _SCALINGS = 100
 def estimate(samples: Samples, label_model: LabelModel, backend: Backend) -> Estimate:
     """Ask the backend how the pools mix the classes, and fit the label model to its answer."""
     fit = label_model.start(samples, backend)
-    if n_turns := label_model.n_turns(fit.model):
-        fit = _refine(fit, n_turns) if backend.refines else _hold(fit)
-    return fit.label_model.report(fit)
+    if not (n_turns := label_model.n_turns(fit.model)):
+        return fit.label_model.report(fit)
+    fit = _refine(fit, n_turns) if backend.refines else _hold(fit)
+    found = fit.label_model.report(fit)
+    return found if backend.refines else _with_unbiased_intervals(found, samples, label_model)
+
+
+def _with_unbiased_intervals(found: Estimate, samples: Samples, model: LabelModel) -> Estimate:
+    """Draw the intervals around the default backend's estimate. They still hold this one.
+
+    Another backend may be biased, as a bound is on purpose, and counts cannot show that.
+    """
+    with warnings.catch_warnings(action="ignore", category=IdentificationWarning):
+        centre = estimate(samples, model, ClassProbabilityBackend())
+    return attrs.evolve(
+        found,
+        by_sample=attrs.evolve(found.by_sample, uncertainty=centre.by_sample.uncertainty),
+        by_label=attrs.evolve(found.by_label, uncertainty=centre.by_label.uncertainty),
+    )
 
 
 def _refine(fit: Fit, n_turns: int) -> Fit:

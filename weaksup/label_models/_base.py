@@ -5,6 +5,7 @@ from typing import Self
 
 from weaksup.backends import Backend
 from weaksup.backends.base import checked_mixing
+from weaksup.label_models._echo import without_echo
 from weaksup.label_models._fit import Estimate, Fit, MixingEstimate
 from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel, Pools
@@ -102,5 +103,10 @@ class LabelModel(ABC):
 
     def class_weights(self, estimate: Estimate, samples: Samples) -> Floats:
         # Weights of shape (n_rows, n_classes) on the samples' rows, which make up each true class.
-        # Errors are counted with them. By default they follow the posteriors.
-        return normalize(estimate.posterior[samples.rows].T * samples.weight).T
+        # Errors are counted with them. By default they follow the posteriors, less any echo.
+        posterior = without_echo(self.for_counting(estimate.fit), samples.rows, samples.weight)
+        return normalize(posterior.T * samples.weight).T
+
+    def for_counting(self, fit: Fit) -> Fit:
+        # The fit without whatever helps it to find the classes, but would flatter its scores.
+        return fit

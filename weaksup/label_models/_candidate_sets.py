@@ -18,6 +18,8 @@ _TURNS = 5
 _TRUST = 0.5
 # Once the scores are fixed nothing can drift, and these passes of EM remove the bias of that doubt.
 _LAST_PASSES = 3
+# In those passes each set has this many more rows, divided among its classes.
+_EVEN_ROWS = 0.5
 
 
 @attrs.frozen(eq=False)
@@ -43,7 +45,7 @@ class CandidateSets(LabelModel):
     def finish(self, model: ContaminationModel, proba: Floats) -> "CandidateSets":
         sets = self
         for _ in range(_LAST_PASSES):
-            sets = CandidateSets(sets._count(model, proba, 0.5))
+            sets = CandidateSets(sets._count(model, proba, _EVEN_ROWS))
         return sets
 
     def n_turns(self, model: ContaminationModel) -> int:
@@ -63,6 +65,14 @@ class CandidateSets(LabelModel):
     def report(self, fit: Fit) -> Estimate:
         groups = find_interchangeable(rows_for_tests(fit.samples))
         return attrs.evolve(super().report(fit), interchangeable=groups)
+
+    def for_counting(self, fit: Fit) -> Fit:
+        # A small set's rates are little more than its own rows' posteriors, and would confirm them.
+        model, weight = fit.model, effective_weights(fit.model.sample_weight)[:, None]
+        counts = model.membership.T @ (fit.posterior * weight)
+        counts += _EVEN_ROWS * normalize(1.0 * (model.mixing != 0))
+        own = fit.posterior * weight.clip(max=1) / counts[model.sample].clip(1e-300)
+        return attrs.evolve(fit, tilt=fit.tilt * (1 - own))
 
     def _count(self, model: ContaminationModel, proba: Floats, even_rows: Floats | float) -> Floats:
         """Take a step of EM, with `even_rows` more in each set, divided among its classes."""

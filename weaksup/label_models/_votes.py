@@ -4,6 +4,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+from scipy.special import softmax
 
 from weaksup._utils.rows import effective_weights
 from weaksup.backends import Backend
@@ -101,6 +102,18 @@ class VoteModel(LabelModel):
 
     def start(self, samples: Samples, backend: Backend) -> Fit:
         return super().start(samples, backend).at_class_shares()
+
+    def for_counting(self, fit: Fit) -> Fit:
+        # Rules that are taken below their face value yield to the scores, which then look right.
+        # So here they have their full say, at the rates that the posteriors count.
+        if self.fitted is None or not self.fitted.sources.are_dependent_rules:
+            return fit
+        model = fit.model
+        votes, weight = model.membership[:, _is_vote(model)], effective_weights(model.sample_weight)
+        rules = attrs.evolve(self.fitted.sources.of_rules(votes, weight), are_independent=True)
+        logs = rules.count(fit.posterior).log_likelihood(rules.votes, rules.counted)
+        likelihood = softmax(logs, axis=1).clip(1e-40) * (self.likelihood(model) > 0)
+        return fit.with_model(attrs.evolve(self, likelihood=likelihood)).recalibrated()
 
     def report(self, fit: Fit) -> Estimate:
         assert self.fitted is not None  # for the type checker: a turn has seen to it

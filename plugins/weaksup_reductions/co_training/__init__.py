@@ -72,7 +72,8 @@ class CoTrainingClassifier(ClassifierMixin, Configurable):
     posterior_ : ndarray of shape (n_rows, n_classes)
         Each training row's class: its label if it has one, and otherwise by both views.
     risks_ : ndarray of shape (n_classes,)
-        The error of `predict` on each class, by the posteriors. Dependent views make it too low.
+        The error of `predict` on each class, as far as the views' agreement and the labels show
+        it. Errors that both views share are seen only in labelled or gold rows.
     decontamination_ : Decontamination
         Of the second view, split by the weak labels.
     n_rounds_ : int
@@ -224,7 +225,7 @@ class CoTrainingClassifier(ClassifierMixin, Configurable):
         self._decider_input, self.posterior_ = trained.proba, trained.posterior
         self.decontamination_ = attrs.evolve(trained.first, checked=np.flatnonzero(known >= 0))
         self.n_rounds_, proba = trained.n_rounds, trained.proba()
-        problem = _by_posterior(proba, trained.posterior, weight, model.classes)
+        problem = _by_posterior(proba, trained.cautious, weight, model.classes)
         with warnings.catch_warnings(action="ignore", category=IdentificationWarning):
             self.risks_ = self._decider.set_params(scorer="precomputed").fit(problem).risks_
         if trained.first.gold is not None:  # there are gold rows, and they are a fair sample

@@ -11,6 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from weaksup import ContaminationModel, Decontamination, IdentificationWarning
 from weaksup.plugin import learn_classes, take_columns
 from weaksup.typing import Features, Floats, Indices
+from weaksup_reductions.co_training._trust import cautious_posterior
 from weaksup_reductions.co_training._views import look_dependent, view_scorer
 
 # The test of dependence needs two fits of the second view, and a poor start is slow to take off.
@@ -57,10 +58,14 @@ class BothViews:
 
 @attrs.frozen(eq=False, kw_only=True)
 class CoTrained:
-    """The end of the rounds. `first` is the first one's result, with its classes named."""
+    """The end of the rounds. `first` is the first one's result, with its classes named.
+
+    `cautious` is the posterior that errors are counted against.
+    """
 
     proba: BothViews
     posterior: Floats
+    cautious: Floats
     first: Decontamination
     n_rounds: int
 
@@ -80,7 +85,8 @@ def co_train(
     # The core's doubts are of labels that the user never gave, and the next round mends.
     with warnings.catch_warnings(action="ignore", category=IdentificationWarning):
         rounds = _take_turns(X, views, model, given, weight, options)
-    if doubt := _find_doubt(rounds, given, weight, 1 - options["confidence_level"]):
+    are_dependent = _are_dependent(rounds, given, weight, 1 - options["confidence_level"])
+    if doubt := _find_doubt(rounds, given, are_dependent):
         warnings.warn(doubt, IdentificationWarning, stacklevel=2)
     # The given labels name the classes, which a rule may have the wrong way round.
     identity, labelled = np.eye(len(model.classes)), (given >= 0) & (weight > 0)
@@ -93,6 +99,13 @@ def co_train(
     return CoTrained(
         proba=BothViews(rounds[-2:], order),
         posterior=posterior,
+        cautious=cautious_posterior(
+            [each.ratios()[:, order] for each in rounds[-2:]],
+            rounds[-1].found.class_shares[order],
+            given,
+            weight,
+            are_dependent=are_dependent,
+        ),
         first=attrs.evolve(first, classes=model.classes[np.argsort(columns)]),
         n_rounds=len(rounds),
     )
@@ -133,14 +146,19 @@ def _take_turns(
     return rounds
 
 
-def _find_doubt(rounds: list[_Round], given: Indices, weight: Floats, level: float) -> str | None:
-    """Say why the rounds cannot be trusted, if they cannot."""
-    start, end = (rounds[k].found.diagnostics.distinguishable for k in (0, -1))
+def _are_dependent(rounds: list[_Round], given: Indices, weight: Floats, level: float) -> bool:
+    """Test whether the views share more than the class, by their first and their last scores."""
     rows = (given < 0) & (weight > 0)
     weak = np.eye(len(rounds[0].found.classes))[rounds[0].found.sample]
     first = weak[rows], rounds[1::2][-1].scores[rows]
     second = rounds[0].scores[rows], rounds[::2][-1].scores[rows]
     n_rows = rows.mean() * rounds[-1].n_units
+    return bool(rows.any()) and look_dependent(first, second, n_rows, level)
+
+
+def _find_doubt(rounds: list[_Round], given: Indices, are_dependent: bool) -> str | None:
+    """Say why the rounds cannot be trusted, if they cannot."""
+    start, end = (rounds[k].found.diagnostics.distinguishable for k in (0, -1))
     # Views that agree in the end have made up for a poor start, if labels name the classes.
     if not end or not (start or (given >= 0).any()):
         return (
@@ -148,11 +166,11 @@ def _find_doubt(rounds: list[_Round], given: Indices, weight: Floats, level: flo
             "so the classes are not identified. Give more labels or a better rule, and check "
             "that each view says something about the class."
         )
-    if rows.any() and look_dependent(first, second, n_rows, level):
+    if are_dependent:
         return (
             "The views seem to share more than the class, so they may agree on wrong labels, "
-            "and risks_ is too low. Check the predictions on labelled rows, or choose views "
-            "that are measured separately."
+            "and risks_ may be too low. To measure it, check the rows that rows_to_check(100) "
+            "names and fit again with gold=, or choose views that are measured separately."
         )
     return None
 
