@@ -5,7 +5,7 @@ from weaksup._utils.containers import as_array, as_rows, column_names, holds_int
 from weaksup._utils.pickles import Stamped
 from weaksup._utils.selection import select_rows
 from weaksup._utils.validation import check_level, check_rows, draw_seed
-from weaksup.classify import state_problem
+from weaksup.classify import ChoosesRule, Lesson, lesson_of_posteriors, state_problem
 from weaksup.config import all_or_nothing, shared_options
 from weaksup.diagnostics import count_spanned_classes
 from weaksup.estimation import LearntClasses, learn_classes
@@ -25,9 +25,11 @@ from weaksup.scoring import FeatureEncoder, holdout_units, settle_columns
 
 __all__ = [
     "Bags",
+    "ChoosesRule",
     "Corrected",
     "FeatureEncoder",
     "LearntClasses",
+    "Lesson",
     "Sources",
     "Stamped",
     "VoteFit",
@@ -49,6 +51,7 @@ __all__ = [
     "holdout_units",
     "holds_integers",
     "learn_classes",
+    "lesson_of_posteriors",
     "match_labels",
     "normalize",
     "over_rows",

@@ -186,7 +186,7 @@ def test_sets_of_all_classes_take_nothing_from_the_few_that_tell():
 def test_sets_that_fit_two_namings_are_reported(n_classes):
     X, _, truth = noisy_gaussians(np.eye(n_classes), 1000, separation=5)
     sets = [{label, (label + 1) % n_classes} for label in truth.tolist()]
-    with pytest.warns(IdentificationWarning, match="names could be swapped"):
+    with pytest.warns(IdentificationWarning, match="could be swapped"):
         diagnostics = (
             PartialLabelClassifier(random_state=0).fit(X, sets).decontamination_.diagnostics
         )

@@ -1,5 +1,6 @@
 """What a rule is learnt from: held-out probabilities, and weights that make up the classes."""
 
+from collections.abc import Callable
 from copy import copy
 
 import attrs
@@ -16,7 +17,7 @@ from weaksup.gold import Corrected
 from weaksup.label_models import Estimate
 from weaksup.mixing import normalize
 from weaksup.scoring import Scoring
-from weaksup.typing import Floats, Indices, Mask
+from weaksup.typing import Features, Floats, Indices, Mask
 
 # A rule has one number per class, which this many cells of rows by classes determine well.
 _RULE_CELLS = 500_000
@@ -55,8 +56,8 @@ class Lesson:
         Groups the classes that nothing tells apart.
     is_known : ndarray of shape (n_classes,)
         Whether the class's error can be measured.
-    final : ClassProbabilities
-        What new rows are predicted from.
+    final : callable
+        Gives P(class | features) of new rows. It can be pickled, and holds no rows.
     final_proba : ndarray of shape (n_rows, n_classes), or None
         Its held-out values, if they are not `proba`.
     measured_sizes : ndarray of shape (n_classes,), or None
@@ -71,7 +72,7 @@ class Lesson:
     target_shares: Floats | None
     merge: sparse.csr_array
     is_known: Mask
-    final: ClassProbabilities
+    final: Callable[[Features], Floats]
     final_proba: Floats | None = attrs.field(default=None, converter=optional(_single))
     measured_sizes: Floats | None = None
 
@@ -93,50 +94,96 @@ def lesson_of_weak_labels(found: Estimate, diagnostics: Diagnostics) -> Lesson:
     posterior = found.posterior if model.gold is None else model.gold.pin(found.posterior)
     final = fit if scorer is None else fit.rescored(scorer, posterior)
 
-    def measured_sizes() -> Floats:
+    class_weights, measured_sizes = fit.label_model.class_weights(found, samples), None
+    if diagnostics.identified and class_weights.min() < 0:  # or no error could be negative
         seen = fit.samples.as_seen().thin(limit, keep_sizes=False)
-        return effective_sizes(seen.weight, fit.label_model.class_weights(found, seen))
-
+        measured_sizes = effective_sizes(seen.weight, fit.label_model.class_weights(found, seen))
     return Lesson(
         proba=fit.proba[samples.rows],
         weight=samples.weight,
-        class_weights=fit.label_model.class_weights(found, samples),
+        class_weights=class_weights,
         sizes=normalize(fit.samples.sizes @ found.pool_mixing) * samples.sizes.sum(),
         target_shares=None if model.unlabeled is None else found.by_sample.mixing[model.unlabeled],
         merge=scoring.pools.merge,
         is_known=~np.isin(model.classes, diagnostics.unresolved),
         final=ClassProbabilities(final.scorer, final.link),
         final_proba=None if scorer is None else final.proba[samples.rows],
-        measured_sizes=measured_sizes() if diagnostics.identified else None,
+        measured_sizes=measured_sizes,
     )
 
 
 def lesson_of_gold(scoring: Scoring, corrected: Corrected, target_shares: Floats | None) -> Lesson:
     """Refit the scorer to the corrected posteriors of all rows, and count errors by the gold."""
-    model, n_classes = scoring.input_model, corrected.posterior.shape[1]
+    model, n_gold = scoring.input_model, len(corrected.rows)
     final, scores = _refit(scoring, corrected)
-    rng = np.random.default_rng(scoring.seed)
-    counted = rng.permutation(np.flatnonzero(corrected.weight))
-    others = counted[: _rule_size(n_classes)]
-    rows = np.append(corrected.rows, others)
+    rows = np.append(corrected.rows, _some_rows(corrected.weight, len(model.classes), scoring.seed))
     is_same = scoring.model is model
     proba = final.link(scores[rows]) if is_same else final(take_rows(model.X, rows))
-    n_gold, scale = len(corrected.rows), corrected.weight.sum() / corrected.weight[others].sum()
     proba[:n_gold] = _without_leak(proba[:n_gold], corrected)
-    by_posterior = scale * corrected.weight[others, None] * corrected.posterior[others]
-    sizes = by_posterior.sum(axis=0)
+    lesson = _counted_by_gold(final, proba, rows[n_gold:], corrected)
+    return attrs.evolve(lesson, target_shares=target_shares)
+
+
+def lesson_of_posteriors(
+    final: Callable[[Features], Floats],
+    proba: Floats,
+    posterior: Floats | Corrected,
+    weight: Floats,
+) -> Lesson:
+    """Return what `ChoosesRule` learns from, for a classifier that finds its own probabilities.
+
+    Parameters
+    ----------
+    final : callable
+        Gives P(class | features) of new rows. It must be picklable, and should hold no rows.
+    proba : ndarray of shape (n_rows, n_classes)
+        The same of the training rows, from fits that did not see their labels.
+    posterior : ndarray of shape (n_rows, n_classes), or Corrected
+        The training rows' classes, which errors are counted against.
+    weight : ndarray of shape (n_rows,)
+        A `Corrected` has weights of its own.
+    """
+    if isinstance(posterior, Corrected):
+        others = _some_rows(posterior.weight, proba.shape[1], 0)
+        return _counted_by_gold(final, proba[np.append(posterior.rows, others)], others, posterior)
+    rows, weight = _some_rows(weight, proba.shape[1], 0), effective_weights(weight)
+    counts = weight[rows, None] * posterior[rows]
+    return _of_counts(final, proba[rows], weight[rows], counts, counts.sum(axis=0))
+
+
+def _counted_by_gold(
+    final: Callable[[Features], Floats], proba: Floats, others: Indices, corrected: Corrected
+) -> Lesson:
+    """Count on the posteriors of some rows, and on the residuals of the gold rows before them."""
+    weight = corrected.weight[others] * corrected.weight.sum() / corrected.weight[others].sum()
+    by_posterior = weight[:, None] * corrected.posterior[others]
     by_gold = _trusted_residuals(corrected, proba.argmax(axis=1), by_posterior)
-    weights = np.vstack([by_gold, by_posterior])
+    weight, counts = np.append(corrected.stands_for + 1, weight), np.vstack([by_gold, by_posterior])
+    return _of_counts(final, proba, weight, counts, by_posterior.sum(axis=0))
+
+
+def _of_counts(
+    final: Callable[[Features], Floats],
+    proba: Floats,
+    weight: Floats,
+    counts: Floats,
+    sizes: Floats,
+) -> Lesson:
     return Lesson(
         proba=proba,
-        weight=np.append(corrected.stands_for + 1, scale * corrected.weight[others]),
-        class_weights=weights / np.maximum(weights.sum(axis=0), sizes / 2 + 1e-300),
+        weight=weight,
+        class_weights=counts / np.maximum(counts.sum(axis=0), sizes / 2 + 1e-300),
         sizes=sizes,
-        target_shares=target_shares,
-        merge=sparse.eye_array(n_classes, format="csr"),
-        is_known=np.ones(n_classes, dtype=bool),
+        target_shares=None,
+        merge=sparse.eye_array(len(sizes), format="csr"),
+        is_known=np.ones(len(sizes), dtype=bool),
         final=final,
     )
+
+
+def _some_rows(weight: Floats, n_classes: int, seed: int) -> Indices:
+    """Draw as many of the rows that have weight as a rule needs."""
+    return np.random.default_rng(seed).permutation(np.flatnonzero(weight))[: _rule_size(n_classes)]
 
 
 def _without_leak(proba: Floats, corrected: Corrected) -> Floats:

@@ -1,5 +1,6 @@
 """From a lesson to a rule that predicts the true classes, and its estimated errors."""
 
+from collections.abc import Callable
 from typing import Any
 
 import attrs
@@ -9,11 +10,10 @@ from numpy.typing import NDArray
 from weaksup.calibration import corrected_risks, effective_sizes
 from weaksup.classify._criteria import Criterion, match_predicted_shares, minimise_worst_risk
 from weaksup.classify._lesson import Lesson
-from weaksup.estimation import ClassProbabilities
 from weaksup.exceptions import warn
 from weaksup.labels import quote
 from weaksup.mixing import normalize
-from weaksup.typing import Floats
+from weaksup.typing import Features, Floats
 
 # Slight overlap makes a small risk come out this far below zero, and does no harm.
 _LEAST_EXCESS = 0.02
@@ -35,7 +35,7 @@ class Rule:
         The corrected error on each class, which chance can take outside [0, 1].
     """
 
-    proba: ClassProbabilities
+    proba: Callable[[Features], Floats]
     shift: Floats
     gains: Floats
     counted_risks: Floats

@@ -1,14 +1,12 @@
 """Co-training: a classifier of one view makes labels that are merely noisy for the other."""
 
-import warnings
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
 import attrs
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
+from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -16,19 +14,20 @@ from weaksup import (
     Backend,
     Configurable,
     ContaminationModel,
-    IdentificationWarning,
     Interval,
     MinmaxClassifier,
 )
 from weaksup.plugin import (
+    ChoosesRule,
+    Corrected,
+    Lesson,
     all_or_nothing,
     as_rows,
     check_rows,
     check_weights,
     correct_with_gold,
+    lesson_of_posteriors,
     match_labels,
-    normalize,
-    over_rows,
     read_gold,
     shared_options,
 )
@@ -38,11 +37,8 @@ from weaksup_reductions.co_training._first_labels import first_problem, read_giv
 from weaksup_reductions.co_training._rounds import co_train
 from weaksup_reductions.co_training._views import both_views, read_views, view_scorer
 
-# A row is left out of a class that it is less likely to be in, which saves memory.
-_LEAST_POSTERIOR = 1e-4
 
-
-class CoTrainingClassifier(ClassifierMixin, Configurable):
+class CoTrainingClassifier(ChoosesRule, Configurable):
     """Learn from a few labels or a rule, given two views that are independent within each class.
 
     A weak classifier of the first view labels every row. To the second view its errors are plain
@@ -143,32 +139,16 @@ class CoTrainingClassifier(ClassifierMixin, Configurable):
         model, given = self._start(X, y, weight)
         checked = read_gold(gold, model.classes, X, self.unlabeled)
         model = model.with_rows(groups=groups, gold=checked)
-        self._decider = MinmaxClassifier(criterion=self.criterion, **shared_options(self))
+        self.classes_ = model.classes
         if _is_labelled(given, weight):
-            if self.views is not None:
-                both = np.concatenate(read_views(self.views, X))
-                self._decider.set_params(scorer=view_scorer(self.scorer, X, both))
-            self._decider_input: Callable[[Features], Features] = partial(both_views, self.views)
-            self.decontamination_, self.n_rounds_ = self._decider.fit(model).decontamination_, 0
-            self.posterior_, self.risks_ = self._decider.posterior_, self._decider.risks_
+            lesson = self._fit_labelled(X, model, given)
         else:
-            self._co_train(X, model, given, weight)
-        self.classes_, order = model.classes, np.argsort(self.decontamination_.classes)
+            lesson = self._co_train(X, model, given, weight)
+        self._learn(lesson, 0)
+        order = np.argsort(self.decontamination_.classes)
         self.mixing_ = self.decontamination_.mixing[:, order]
         self.class_shares_ = self.decontamination_.class_shares[order]
-        if not self.n_rounds_ and (given < 0).any():  # rows of no weight
-            self.posterior_ = np.where(given[:, None] < 0, self._proba(X), self.posterior_)
         return self
-
-    def predict(self, X: Features) -> NDArray[Any]:
-        """Return the class that the criterion prefers for each row, by both views."""
-        X = check_rows(self, X)
-        return over_rows(self._predict, X, (), self.classes_.dtype)
-
-    def predict_proba(self, X: Features) -> Floats:
-        """Return the probability of each class by both views, at the training rows' shares."""
-        X = check_rows(self, X)
-        return over_rows(self._proba, X, self.classes_.shape, float)
 
     def score(self, X: Features, y: Any, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy on the rows that y labels. Those labels are taken as right."""
@@ -185,7 +165,7 @@ class CoTrainingClassifier(ClassifierMixin, Configurable):
     def estimate_shares(self, X: Features, *arguments: Any, **options: Any) -> Any:
         """As `MinmaxClassifier.estimate_shares`, if every training row had a label."""
         X = check_rows(self, X)
-        return self._decider.estimate_shares(self._decider_input(X), *arguments, **options)
+        return self._supervised.estimate_shares(both_views(self.views, X), *arguments, **options)
 
     def rows_to_check(self, n_rows: int) -> Indices:
         """As `MinmaxClassifier.rows_to_check`. Rows that y labels are not offered."""
@@ -213,24 +193,37 @@ class CoTrainingClassifier(ClassifierMixin, Configurable):
         order = np.argsort(self.decontamination_.classes)
         return Interval(*(end[:, order] for end in self.decontamination_.mixing_interval))
 
+    def _fit_labelled(self, X: Features, model: ContaminationModel, given: Indices) -> Lesson:
+        """Fit one ordinary classifier to both views."""
+        fitted = MinmaxClassifier(criterion="accuracy", **shared_options(self))
+        if self.views is not None:
+            both = np.concatenate(read_views(self.views, X))
+            fitted.set_params(scorer=view_scorer(self.scorer, X, both))
+        self._supervised, self.n_rounds_ = fitted.fit(model), 0
+        self.decontamination_, self.posterior_ = fitted.decontamination_, fitted.posterior_
+        final = partial(_on_both_views, fitted._lesson.final, self.views)
+        if (given < 0).any():  # rows of no weight
+            self.posterior_ = np.where(given[:, None] < 0, final(X), self.posterior_)
+        return attrs.evolve(fitted._lesson, final=final)
+
     def _co_train(
         self, X: Features, model: ContaminationModel, given: Indices, weight: Floats
-    ) -> None:
-        known = (
-            given if model.gold is None else np.where(model.gold.codes < 0, given, model.gold.codes)
-        )
-        trained = co_train(
-            X, read_views(self.views, X), model, known, weight, **shared_options(self)
-        )
-        self._decider_input, self.posterior_ = trained.proba, trained.posterior
+    ) -> Lesson:
+        gold = np.full(len(given), -1) if model.gold is None else model.gold.codes
+        known, views = np.where(gold < 0, given, gold), read_views(self.views, X)
+        trained = co_train(X, views, model, known, weight, **shared_options(self))
+        self.posterior_, self.n_rounds_ = trained.posterior, trained.n_rounds
         self.decontamination_ = attrs.evolve(trained.first, checked=np.flatnonzero(known >= 0))
-        self.n_rounds_, proba = trained.n_rounds, trained.proba()
-        problem = _by_posterior(proba, trained.cautious, weight, model.classes)
-        with warnings.catch_warnings(action="ignore", category=IdentificationWarning):
-            self.risks_ = self._decider.set_params(scorer="precomputed").fit(problem).risks_
+        truth: Floats | Corrected = trained.cautious
         if trained.first.gold is not None:  # there are gold rows, and they are a fair sample
-            predicted = self._decider.predict(proba)[:, None] == model.classes
-            self.risks_ = _risks_by_gold(proba, 1.0 * predicted, model, weight * (given < 0))
+            truth = correct_with_gold(
+                trained.proba,
+                gold,
+                membership=model.membership,
+                votes=np.eye(len(model.classes))[trained.proba.argmax(axis=1)],
+                weight=weight * (given < 0),
+            )
+        return lesson_of_posteriors(trained.predict_proba, trained.proba, truth, weight)
 
     def _start(self, X: Features, y: Any, weight: Floats) -> tuple[ContaminationModel, Indices]:
         """Return the first problem, and each row's given class or -1."""
@@ -242,43 +235,10 @@ class CoTrainingClassifier(ClassifierMixin, Configurable):
             return model.with_rows(sample_weight=weight), given
         return first_problem(X, classes, given, weight, self)
 
-    def _predict(self, X: Features) -> NDArray[Any]:
-        return self._decider.predict(self._decider_input(X))
-
-    def _proba(self, X: Features) -> Floats:
-        read = self._decider_input(X)
-        return np.asarray(read if self.n_rounds_ else self._decider.predict_proba(read))
-
 
 def _is_labelled(given: Indices, weight: Floats) -> bool:
     return bool((given[weight > 0] >= 0).all())
 
 
-def _by_posterior(
-    proba: Floats, posterior: Floats, weight: Floats, classes: NDArray[Any]
-) -> ContaminationModel:
-    """State the problem of the criterion: each row is in each class by its posterior."""
-    rows, sample = np.nonzero(posterior >= np.minimum(_LEAST_POSTERIOR, posterior.max(axis=0)))
-    return ContaminationModel(
-        X=proba[rows],
-        sample=sample,
-        sample_weight=weight[rows] * posterior[rows, sample],
-        mixing=np.eye(len(classes)),
-        classes=classes,
-    )
-
-
-def _risks_by_gold(
-    proba: Floats, predicted: Floats, model: ContaminationModel, weight: Floats
-) -> Floats:
-    """Measure the error on each class, of predictions that are given as one-hot rows."""
-    assert model.gold is not None  # for the type checker
-    corrected = correct_with_gold(
-        proba,
-        model.gold.codes,
-        membership=model.membership,
-        votes=predicted,
-        weight=weight,
-    )
-    counts = corrected.count(predicted).unbiased.clip(0)
-    return np.asarray(1 - np.diag(normalize(counts.T)))
+def _on_both_views(function: Callable[[Features], Floats], views: Any, X: Features) -> Floats:
+    return function(both_views(views, X))

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from weaksup import ContaminationModel, Decontamination, IdentificationWarning
-from weaksup.plugin import learn_classes, take_columns
+from weaksup.plugin import learn_classes, normalize, take_columns
 from weaksup.typing import Features, Floats, Indices
 from weaksup_reductions.co_training._trust import cautious_posterior
 from weaksup_reductions.co_training._views import look_dependent, view_scorer
@@ -25,45 +25,56 @@ _NAME_PRIOR = 1.0
 
 
 @attrs.frozen(eq=False, kw_only=True)
+class _View:
+    """A view's likelihood ratios of the classes, for new rows."""
+
+    columns: Indices
+    predict_proba: Callable[[Features], Floats]
+    class_shares: Floats
+
+    def __call__(self, X: Features) -> Floats:
+        return self.predict_proba(take_columns(X, self.columns)) / self.class_shares
+
+
+@attrs.frozen(eq=False, kw_only=True)
 class _Round:
     """What one view learnt from the other's labels."""
 
-    columns: Indices
+    view: _View
     found: Decontamination
-    predict_proba: Callable[[Features], Floats]
-    #: Both are out of sample, so that they are a function of this view alone.
+    #: Of the training rows. Both are out of sample, so that they are a function of this view alone.
     scores: Floats
-    proba: Floats
+    ratios: Floats
     n_units: int
-
-    def ratios(self, X: Features | None = None) -> Floats:
-        """Return the classes' likelihood ratios for new rows, or else for the training rows."""
-        proba = self.proba if X is None else self.predict_proba(take_columns(X, self.columns))
-        return proba / np.maximum(self.found.class_shares, 1e-12)
 
 
 @attrs.frozen(eq=False)
 class BothViews:
-    """P(class | both views), for new rows or else for the training rows."""
+    """P(class | both views) for new rows. It holds no training row."""
 
-    rounds: list[_Round]
+    first: _View
+    second: _View
     order: Indices
 
-    def __call__(self, X: Features | None = None) -> Floats:
-        # Independent views multiply their likelihood ratios.
-        first, second = self.rounds
-        joint = first.ratios(X) * second.ratios(X) * second.found.class_shares.clip(1e-12)
-        return np.asarray(joint / joint.sum(axis=1, keepdims=True))[:, self.order]
+    def __call__(self, X: Features) -> Floats:
+        return _joint(self.first(X), self.second(X), self.second.class_shares)[:, self.order]
+
+
+def _joint(first: Floats, second: Floats, class_shares: Floats) -> Floats:
+    """Independent views multiply their likelihood ratios."""
+    return normalize(first * second * class_shares)
 
 
 @attrs.frozen(eq=False, kw_only=True)
 class CoTrained:
     """The end of the rounds. `first` is the first one's result, with its classes named.
 
+    `proba` is the training rows' P(class | both views), out of sample, and
     `cautious` is the posterior that errors are counted against.
     """
 
-    proba: BothViews
+    predict_proba: BothViews
+    proba: Floats
     posterior: Floats
     cautious: Floats
     first: Decontamination
@@ -90,18 +101,20 @@ def co_train(
         warnings.warn(doubt, IdentificationWarning, stacklevel=2)
     # The given labels name the classes, which a rule may have the wrong way round.
     identity, labelled = np.eye(len(model.classes)), (given >= 0) & (weight > 0)
-    proba = BothViews(rounds[-2:], np.arange(len(identity)))()
+    before, last = rounds[-2:]
+    proba = _joint(before.ratios, last.ratios, last.view.class_shares)
     order = _match(identity[given[labelled]].T @ proba[labelled] + _NAME_PRIOR * identity)
     posterior = np.where(given[:, None] < 0, proba[:, order], identity[given])
     # The core names the classes by the greatest diagonal, which a poor start can get wrong.
     first = rounds[0].found
     columns = _match(posterior.T @ (first.posterior * model.sample_weight[:, None]))
     return CoTrained(
-        proba=BothViews(rounds[-2:], order),
+        predict_proba=BothViews(before.view, last.view, order),
+        proba=proba[:, order],
         posterior=posterior,
         cautious=cautious_posterior(
-            [each.ratios()[:, order] for each in rounds[-2:]],
-            rounds[-1].found.class_shares[order],
+            [before.ratios[:, order], last.ratios[:, order]],
+            last.view.class_shares[order],
             given,
             weight,
             are_dependent=are_dependent,
@@ -124,18 +137,22 @@ def _take_turns(
     for turn in range(_MOST_ROUNDS):
         scorer = view_scorer(options["scorer"], X, views[1 - turn % 2])
         learnt = learn_classes(model, **options | {"scorer": scorer})
+        shares = learnt.decontamination.class_shares.clip(1e-12)
         rounds.append(
             _Round(
-                columns=views[1 - turn % 2],
+                view=_View(
+                    columns=views[1 - turn % 2],
+                    predict_proba=learnt.predict_proba,
+                    class_shares=shares,
+                ),
                 found=learnt.decontamination,
-                predict_proba=learnt.predict_proba,
                 scores=learnt.scores,
-                proba=learnt.proba,
+                ratios=learnt.proba / shares,
                 n_units=learnt.n_units,
             )
         )
         # Not the posteriors: they have seen the other view's label, and would hand it back.
-        sample = np.where(given < 0, rounds[-1].ratios().argmax(axis=1), given)
+        sample = np.where(given < 0, rounds[-1].ratios.argmax(axis=1), given)
         agreements.append(np.average(sample == model.sample, weights=weight))
         if len(rounds) >= _LEAST_ROUNDS and agreements[-1] < agreements[-3] + _LEAST_GAIN:
             break
