@@ -1,6 +1,5 @@
 """What a plugin may use besides `weaksup` and `weaksup.typing`. The built-ins use nothing else."""
 
-from weaksup._utils.chunks import over_rows
 from weaksup._utils.containers import as_array, as_rows, column_names, holds_integers, take_columns
 from weaksup._utils.pickles import Stamped
 from weaksup._utils.selection import select_rows
@@ -54,7 +53,6 @@ __all__ = [
     "lesson_of_posteriors",
     "match_labels",
     "normalize",
-    "over_rows",
     "quote",
     "read_gold",
     "select_rows",
