@@ -19,9 +19,6 @@ _LONGEST_NAME = 28
 _MOST_COLUMNS = 4
 _MOST_ROWS = 12
 
-MIXING_TITLE = "Mixing matrix, P(class | sample)"
-FLIP_RATES_TITLE = "Flip rates, P(sample | class)"
-
 
 @attrs.frozen
 class Table:

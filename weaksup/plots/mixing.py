@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _KINDS = {
-    "mixing": "The true classes behind each {}",
-    "flip_rates": "How each true class is split by {}",
+    "mixing": "True classes, by {}",
+    "flip_rates": "Flip rates: each true class, by {}",
 }
 # A new figure has room for the numbers of this many.
 _MOST_SAMPLES = 25
@@ -98,6 +98,7 @@ class MixingDisplay(Display):
             classes=result.classes,
             sample_names=result.sample_names,
             sample_sizes=result.uncertainty.sizes,
+            sample_word=result.diagnostics.wording.sample,
             kind=kind,
             identified=result.diagnostics.identified,
         ).plot(ax)
