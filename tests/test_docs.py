@@ -38,7 +38,7 @@ def run(examples):
 
 def save_small(figure, path):
     figure.savefig(drawn := io.BytesIO(), dpi=100, bbox_inches="tight")
-    Image.open(drawn).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(path)
+    Image.open(drawn).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(path)
 
 
 @pytest.mark.parametrize("examples", DOCSTRINGS, ids=lambda examples: examples.name)
@@ -84,9 +84,28 @@ def test_the_architecture_page_names_real_modules():
         import_module(f"weaksup.{name.strip(' `/')}")
 
 
-def test_the_readme_command_finds_the_noise_and_beats_training_on_it():
+def test_the_readme_command_counts_the_errors_and_gains_from_the_checked_rows():
     example = runpy.run_path(ROOT / "docs" / "examples" / "wrong_labels.py")
-    assert np.abs(example["classifier"].flip_rates_ - example["flip_rates"]).max() < 0.12
-    assert example["found"] > 0.9 * max(example["planted"], len(example["rows"]))
-    ours, *trusting = example["accuracy"].values()
-    assert ours > max(trusting) + 0.03
+    alone, checked, is_wrong = example["alone"], example["checked"], example["is_wrong"]
+    low, high = checked.wrong_share_interval_
+    assert low < is_wrong.mean() < high
+    assert is_wrong[checked.label_errors()].mean() > 0.9
+    before, after = (
+        np.mean(each.predict(example["X_test"]) == example["truth_test"])
+        for each in (alone, checked)
+    )
+    assert after > before + 0.03
+
+
+def test_the_papers_symbols_stay_out_of_the_users_pages():
+    technical = {"theory", "method", "proportions", "models", "architecture", "benchmarks"}
+    for page in PAGES:
+        without_links = re.sub(r"\]\(.*?\)", "]", page.read_text("utf-8"))
+        assert page.stem in technical or not re.search(r"[Πκν]|equation \(\d", without_links), page
+
+
+def test_every_picture_is_on_a_page():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    assert {path.name for path in (ROOT / "docs" / "images").iterdir()} == set(
+        re.findall(r"images/(\w+\.png)", text)
+    )

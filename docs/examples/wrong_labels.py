@@ -1,46 +1,42 @@
-"""Find and fix wrong labels in scikit-learn's handwritten digits.
+"""The review loop: audit labels, check a hundred rows, and retrain.
 
-The images are real (Alpaydin and Kaynak, UCI). The wrong labels are planted, so that every answer
-can be checked against the truth.
+The images are scikit-learn's handwritten digits (Alpaydin and Kaynak, UCI). A rough model labels
+them, so its errors follow the features, and every answer can be checked against the truth.
 """
 
 import numpy as np
 from sklearn.datasets import load_digits
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
+from sklearn.naive_bayes import GaussianNB
 
-from weaksup.datasets import flip_labels
 from weaksup.reductions import LabelNoiseClassifier
 
-X, X_test, y_true, y_test = train_test_split(*load_digits(return_X_y=True), random_state=0)
+X, X_test, truth, truth_test = train_test_split(*load_digits(return_X_y=True), random_state=0)
+y = GaussianNB().fit(X, truth).predict(X)
+is_wrong = y != truth
+print(f"{is_wrong.sum()} of {len(y):,} labels are wrong, which is {is_wrong.mean():.1%}.")
 
-mistakes = {(1, 7): 0.3, (3, 8): 0.35, (4, 9): 0.4, (5, 6): 0.25, (9, 3): 0.2}
-flip_rates = np.eye(10)
-for (true, given), rate in mistakes.items():
-    flip_rates[true, [true, given]] = 1 - rate, rate
-y = flip_labels(y_true, flip_rates, random_state=0)
 
-classifier = LabelNoiseClassifier(criterion="accuracy", random_state=0).fit(X, y)
+def report(title, classifier):
+    low, high = classifier.wrong_share_interval_
+    flagged = classifier.label_error_proba_ > 0.5
+    accuracy = np.mean(classifier.predict(X_test) == truth_test)
+    print(f"\n{title}")
+    print(f"  estimated wrong       {classifier.wrong_share_:.1%} ({low:.1%} to {high:.1%})")
+    print(f"  flagged               {flagged.sum()}, of which {is_wrong[flagged].sum()} are wrong")
+    print(f"  accuracy on new rows  {accuracy:.1%}")
 
-print("Flip rates above 0.05   estimated  actual")
-for true, given in np.argwhere((classifier.flip_rates_ > 0.05) & ~np.eye(10, dtype=bool)):
-    estimated, actual = classifier.flip_rates_[true, given], np.mean(y[y_true == true] == given)
-    print(f"  {true} labelled as {given} {estimated:15.2f} {actual:7.2f}")
 
-rows = classifier.label_errors()
-found, planted = np.sum(y[rows] != y_true[rows]), np.sum(y != y_true)
-print(f"\n{len(rows)} rows are flagged, which finds {found} of {planted} wrong labels. The worst:")
-for row in rows[:5]:
-    suggested = classifier.classes_[classifier.posterior_[row].argmax()]
-    print(f"  row {row:4}: labelled {y[row]}, suggested {suggested}, truly {y_true[row]}")
+alone = LabelNoiseClassifier(criterion="accuracy", random_state=0).fit(X, y)
+report("From the labels alone, which cannot show errors that follow the features", alone)
 
-trusting = LabelNoiseClassifier(flip_rates=np.eye(10), criterion="accuracy", random_state=0)
-models = {
-    "weaksup": classifier,
-    "the same scorer, trusting the labels": trusting.fit(X, y),
-    "a random forest, trusting the labels": RandomForestClassifier(random_state=0).fit(X, y),
-}
-accuracy = {name: np.mean(model.predict(X_test) == y_test) for name, model in models.items()}
-print("\nAccuracy on clean test labels")
-for name, value in accuracy.items():
-    print(f"  {name:37} {value:.3f}")
+rows = alone.rows_to_check(100)
+gold = np.full(len(y), np.nan)
+gold[rows] = truth[rows]  # what you find when you check them
+checked = LabelNoiseClassifier(criterion="accuracy", random_state=0).fit(X, y, gold=gold)
+report("After checking 100 rows", checked)
+
+print("\nThe worst labels that are still unchecked")
+for row in [row for row in checked.label_errors() if row not in rows][:5]:
+    suggested = checked.classes_[checked.posterior_[row].argmax()]
+    print(f"  row {row:4}: labelled {y[row]}, suggested {suggested}, truly {truth[row]}")

@@ -122,6 +122,14 @@ def test_numbers_and_dates_are_sorted_and_keep_their_distances(periods, first):
     assert_allclose(line.get_data(), [first + np.array([0, 1, 10]), [0.1, 0.2, 0.3]])
 
 
+def test_a_shared_axis_starts_at_zero_and_holds_both_displays():
+    left, right = pyplot.subplots(1, 2, sharey=True)[1]
+    SharesOverTimeDisplay([[0.3], [0.4]]).plot(left)
+    assert left.get_ylim() == pytest.approx((0, 0.42))
+    SharesOverTimeDisplay([[0.5], [0.99]]).plot(right)
+    assert left.get_ylim() == (0, 1)
+
+
 def test_names_are_drawn_literally():
     # The last is not valid mathtext, so drawing it as such raises.
     names = ["$5-$10", "<b>", "_other", "x $^$"]

@@ -158,8 +158,13 @@ class SharesOverTimeDisplay(Display):
             for at, period in zip(x, periods, strict=True)
             if period in (self.doubts or {})
         ]
-        ax.set(title="Class shares over time", ylabel="Share", ylim=(0, min(ax.get_ylim()[1], 1)))
-        ax.set_xlim(x.min() - half, x.max() + half)
+        # From 0 and never past 1, but free to grow for another display on a shared axis.
+        ax.update_datalim([(x[0], 0)])
+        self.lines_[0].sticky_edges.y.extend([0, 1])
+        ax.autoscale_view()
+        ax.set(
+            title="Class shares over time", ylabel="Share", xlim=(x.min() - half, x.max() + half)
+        )
         # Labels are passed, as a legend that gathers them drops those that begin with "_".
         handles = [*self.lines_, *shaded[:1]]
         legend = ax.legend(
