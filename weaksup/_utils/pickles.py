@@ -1,15 +1,20 @@
-"""Pickles that name the version which made them, and warn when another one loads them.
+"""Pickles that are small, name the version which made them, and warn when another loads them.
 
 Pickles call `_check_version` and `_build` by their paths. Keep both where they are, or a later
 version will fail to load a pickle before it can say why.
 """
 
+import pickle
 import warnings
+import zlib
 from collections.abc import Callable
 from typing import Any, SupportsIndex, cast
 
+import attrs
+import numpy as np
 from sklearn.base import BaseEstimator
 
+from weaksup._utils.containers import is_sparse
 from weaksup._utils.version import __version__
 from weaksup.exceptions import VersionWarning
 
@@ -50,6 +55,28 @@ class StampedEstimator(Stamped, BaseEstimator):
         if not vars(self).pop(_HAD_STAMP, False):
             _warn("0.1.0.dev0 or earlier")
         super().__setstate__(state)  # type: ignore[no-untyped-call]
+
+
+class Compressed:
+    """A base class for attrs classes of large arrays, whose pickles are to be small.
+
+    A pickle holds the fields alone, so whatever is cached beside them is computed again.
+    """
+
+    def __getstate__(self) -> bytes:
+        return zlib.compress(pickle.dumps(attrs.asdict(self, recurse=False)))  # type: ignore[arg-type]
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(zlib.decompress(state)))
+
+
+def to_few_digits(values: Any) -> Any:
+    """Return a dense or sparse array as float32 with 10 binary digits, which compress to half."""
+    rounded = values.astype(np.float32)
+    cells = rounded.data if is_sparse(rounded) else rounded
+    fraction, exponent = np.frexp(cells)
+    cells[...] = np.ldexp(np.rint(fraction * 2**10), exponent - 10)
+    return rounded
 
 
 def _check_version(version: str) -> None:

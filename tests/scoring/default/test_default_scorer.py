@@ -129,7 +129,11 @@ def test_given_sizes_hold_for_every_fit(container):
     for blend in (first, first.for_soft_targets(), first.for_soft_targets(draft=True)):
         blend.fit_score(*table)
         forest, kernel = blend.estimators_["forest"], blend.estimators_["kernel"]
-        assert (len(forest.trees_), forest.leaf_size, len(kernel.coefficients_)) == (7, 9, 11)
+        assert (len(forest.trees_.n_nodes), forest.leaf_size, len(kernel.coefficients_)) == (
+            7,
+            9,
+            11,
+        )
 
 
 def test_a_scorers_own_seed_and_jobs_come_before_the_reductions():

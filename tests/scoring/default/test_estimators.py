@@ -7,6 +7,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.preprocessing import normalize
 
 from weaksup._utils.jobs import Jobs
+from weaksup._utils.pickles import to_few_digits
 from weaksup.scoring._default import forest, kernel_ridge
 from weaksup.scoring._default.blend import Blend
 from weaksup.scoring._default.focused import FocusedRidge
@@ -71,7 +72,8 @@ def test_a_leaf_averages_all_other_rows_and_not_only_the_bag():
     estimator, weighted = Forest(Jobs(), leaf_size=1, n_trees=30), WEIGHT[:, None] * TARGETS
     scores = score(estimator, np.zeros_like(X))
     assert_allclose(scores, (weighted.sum(axis=0) - weighted) / (WEIGHT.sum() - WEIGHT)[:, None])
-    assert_allclose(estimator.predict(X[:1])[0], weighted.sum(axis=0) / WEIGHT.sum(), rtol=1e-6)
+    # A stored mean is a byte.
+    assert_allclose(estimator.predict(X[:1])[0], weighted.sum(axis=0) / WEIGHT.sum(), atol=1 / 255)
 
 
 def test_a_forest_tells_apart_more_classes_than_a_tree_stores():
@@ -93,7 +95,9 @@ def test_the_kernel_is_a_sum_of_three_gaussians(features):
 
 def test_landmarks_move_to_the_means_of_their_rows_and_never_coincide():
     rows = np.array([[0], [1], [5], [0], [9], [13], [12]], dtype=np.float32)
-    assert_allclose(Landmarks.place(rows, 3).points, [[1.5], [34 / 3]], rtol=1e-6)
+    assert_allclose(
+        Landmarks.place(rows, 3).points, to_few_digits(np.array([[1.5], [34 / 3]])), rtol=1e-6
+    )
 
 
 def test_the_kernels_scores_equal_refits_without_each_row(monkeypatch):

@@ -165,6 +165,7 @@ class Blend:
                 n_trees=self.n_trees or (sizes.n_trees // 2 if has_many_rows else sizes.n_trees),
                 leaf_size=self.leaf_size or sizes.leaf_size,
                 bag_share=sizes.bag_share,
+                most_leaves=sizes.most_leaves,
             )
         if "kernel" in self.allowed:
             usual["kernel"] = KernelRidge(self.n_landmarks or sizes.n_landmarks(n_rows))

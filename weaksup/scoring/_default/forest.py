@@ -7,11 +7,13 @@ import attrs
 import numpy as np
 from sklearn import config_context
 from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
+from sklearn.utils import gen_batches
 
 from weaksup._utils.containers import is_sparse
 from weaksup._utils.jobs import Jobs
 from weaksup._utils.rows import first_units, is_alone, one_each
 from weaksup.scoring._default.sizes import BOOTSTRAP_SHARE
+from weaksup.scoring._default.trees import Trees, top_of_tree
 from weaksup.typing import Floats, Indices, Mask
 
 # Past this size a tree's cost grows much faster than the forest's accuracy.
@@ -20,6 +22,10 @@ MAX_BAG = 30_000
 _MAX_CLASSES = 32
 # Keeps a leaf's weight positive where one row outweighs the rest of it by more than rounding.
 _ROUNDING = 1e-12
+# New rows go through the trees this many at a time.
+_BATCH_ROWS = 20_000
+# The smaller forest is kept up to this multiple of the whole one's held-out error.
+_SLACK = 1.01
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -38,16 +44,40 @@ class _Rows:
     fills: Mask
 
 
-@attrs.frozen(eq=False)
-class _Tree:
-    """One fitted tree."""
+@attrs.frozen(eq=False, kw_only=True)
+class _Filled:
+    """One tree with the means of its leaves, and its scores of the rows outside its bag.
 
-    #: scikit-learn's tree structure, whose `apply` sends each row to a node.
-    splits: Any
-    #: The row of `means` for each node that is a leaf.
-    leaf: Indices
-    #: The mean target in each leaf, as (n_leaves, n_columns).
-    means: Floats
+    A row's score is the weighted mean target of the other rows in its leaf: the leaf's sum, less
+    the row's own term, over the leaf's weight, less the row's own. The own terms are subtracted
+    once for all trees, which is quicker.
+    """
+
+    tree: Trees
+    #: The scores with the own terms still in them, and 0 for rows in the bag.
+    scores: Floats
+    #: The multiple of each row's own target that is to be subtracted.
+    own_part: Floats
+
+
+@attrs.define(eq=False)
+class _Tally:
+    """The trees so far, and the sums of what `_Filled` has."""
+
+    trees: list[Trees] = attrs.field(factory=list)
+    scores: Any = 0.0
+    own_part: Any = 0.0
+
+    def add(self, filled: _Filled) -> None:
+        self.trees.append(filled.tree)
+        self.scores += filled.scores
+        self.own_part += filled.own_part
+
+    def mean(self, rows: _Rows, n_scores: Floats) -> Floats:
+        """Return each row's mean over the `n_scores` trees that held it out."""
+        total = self.scores - self.own_part[:, None] * rows.targets
+        total[n_scores == 0] = np.average(rows.targets, axis=0, weights=rows.weight)
+        return np.asarray(total / np.maximum(n_scores, 1)[:, None])
 
 
 class Forest:
@@ -68,6 +98,9 @@ class Forest:
         The least number of the bag's rows in a leaf.
     bag_share : float
         The share of the units in each bag, which holds at most about `MAX_BAG` rows.
+    most_leaves : int, optional
+        The trees are cut down to this many leaves in all, unless that makes the held-out scores
+        worse. So the forest grows with the detail in the classes, and not with the rows.
 
     References
     ----------
@@ -77,11 +110,18 @@ class Forest:
     """
 
     def __init__(
-        self, jobs: Jobs, *, n_trees: int, leaf_size: int, bag_share: float = BOOTSTRAP_SHARE
+        self,
+        jobs: Jobs,
+        *,
+        n_trees: int,
+        leaf_size: int,
+        bag_share: float = BOOTSTRAP_SHARE,
+        most_leaves: int | None = None,
     ) -> None:
         self.n_trees = n_trees
         self.bag_share = bag_share
         self.leaf_size = leaf_size
+        self.most_leaves = most_leaves
         self.jobs = jobs
 
     def fit_score(
@@ -100,42 +140,39 @@ class Forest:
             learnt=first_units(units, weight, len(units)),
             fills=is_alone(units) & (weight > 0),
         )
-        total, own, n_scores = np.zeros(targets.shape), np.zeros(len(units)), np.zeros(len(units))
-        self.trees_ = []
-        for tree, held_out, scores, own_part in self.jobs.map(
+        whole, cut, n_scores = _Tally(), _Tally(), np.zeros(len(units))
+        for held_out, tree, cut_tree in self.jobs.map(
             partial(self._grow, rows), rng.spawn(self.n_trees), "trees", threads=True
         ):
-            self.trees_.append(tree)
-            total += scores
-            own += own_part
             n_scores += held_out
-        total -= own[:, None] * targets
-        total[n_scores == 0] = np.average(targets, axis=0, weights=weight)
-        return total / np.maximum(n_scores, 1)[:, None]
+            whole.add(tree)
+            if cut_tree is not None:
+                cut.add(cut_tree)
+        scores = whole.mean(rows, n_scores)
+        if cut.trees:
+            cut_scores = cut.mean(rows, n_scores)
+            loss, cut_loss = (_balanced_error(each, rows) for each in (scores, cut_scores))
+            if cut_loss <= _SLACK * loss:
+                whole, scores = cut, cut_scores
+        self.trees_ = Trees.join(whole.trees)
+        return scores
 
     def predict(self, X: Any) -> Floats:
         """Return the mean over all trees, of shape (n_rows, n_columns)."""
-        total = np.zeros((X.shape[0], self.trees_[0].means.shape[1]))
-        for scores in self.jobs.map(partial(_predict, X), self.trees_, "trees", threads=True):
-            total += scores
-        return total / len(self.trees_)
+        if X.shape[0] <= _BATCH_ROWS:
+            return self.trees_.predict(X)
+        batches = [X[rows] for rows in gen_batches(X.shape[0], _BATCH_ROWS)]
+        return np.vstack([*self.jobs.map(self.trees_.predict, batches, "rows", threads=True)])
 
-    def _grow(self, rows: _Rows, rng: np.random.Generator) -> tuple[_Tree, Mask, Floats, Floats]:
-        """Draw a bag, split a tree on it, and score the rows outside it.
-
-        A row's score is the weighted mean target of the other rows in its leaf: the leaf's sum,
-        less the row's own term, over the leaf's weight, less the row's own. The caller subtracts
-        the own terms once for all trees, which is quicker.
+    def _grow(self, rows: _Rows, rng: np.random.Generator) -> tuple[Mask, _Filled, _Filled | None]:
+        """Draw a bag, and split a tree on it.
 
         Returns
         -------
-        tree : _Tree
         held_out : ndarray of shape (n_rows,)
             Whether the row is outside the bag.
-        scores : ndarray of shape (n_rows, n_columns)
-            The scores with the own terms still in them, and 0 for rows in the bag.
-        own_part : ndarray of shape (n_rows,)
-            The multiple of the row's own target that is to be subtracted.
+        tree, cut_tree : _Filled
+            The tree whole, and within its share of `most_leaves`. The second is None if that is.
         """
         X, weight, units = rows.X, rows.weight, rows.units
         bag_draw, label_draw = rng.random((2, units.max() + 1), dtype=np.float32)
@@ -150,13 +187,12 @@ class Forest:
         features = X[bag].tocsc() if is_sparse(X) else X[bag]
         splits = self._split(features, labels, rows.targets.shape[1], weight[bag], rng)
 
-        leaf_of_node = np.cumsum(splits.children_left < 0) - 1
-        leaf, filling = leaf_of_node[splits.apply(X)], weight * (rows.fills | ~held_out)
-        mass = np.bincount(leaf, filling)
-        sums = one_each(leaf, filling, len(mass)).T @ rows.targets
-        scale = held_out / np.maximum(mass[leaf] - filling, _ROUNDING * filling)
-        tree = _Tree(splits, leaf_of_node, (sums / mass[:, None]).astype(np.float32))
-        return tree, held_out, one_each(leaf, scale, len(mass)) @ sums, scale * filling
+        fill = partial(_fill, rows, held_out, splits, splits.apply(X))
+        tree = fill(None)
+        if self.most_leaves is None:
+            return held_out, tree, None
+        allowed = max(self.most_leaves // self.n_trees, 2)
+        return held_out, tree, fill(allowed) if splits.n_leaves > allowed else tree
 
     def _split(
         self, X: Any, labels: Indices, n_classes: int, weight: Floats, rng: np.random.Generator
@@ -176,6 +212,27 @@ class Forest:
             return tree.fit(X, labels, weight if np.ptp(weight) else None, check_input=False).tree_
 
 
-def _predict(X: Any, tree: _Tree) -> Floats:
-    """Return the mean target of each row's leaf, of shape (n_rows, n_columns)."""
-    return np.asarray(tree.means.take(tree.leaf[tree.splits.apply(X)], axis=0))
+def _fill(
+    rows: _Rows, held_out: Mask, splits: Any, node: Indices, most_leaves: int | None
+) -> _Filled:
+    """Fill the leaves at the top of a tree, given the node that each row reaches in all of it."""
+    is_kept, is_split = top_of_tree(splits, most_leaves)
+    # A node's descendants follow it, so the last leaf before a node that is cut off holds its rows.
+    leaf = (np.cumsum(is_kept & ~is_split) - 1)[node]
+    filling = rows.weight * (rows.fills | ~held_out)
+    mass = np.bincount(leaf, filling)
+    sums = one_each(leaf, filling, len(mass)).T @ rows.targets
+    scale = held_out / np.maximum(mass[leaf] - filling, _ROUNDING * filling)
+    return _Filled(
+        tree=Trees.of(splits, is_kept, is_split, sums / mass[:, None]),
+        scores=one_each(leaf, scale, len(mass)) @ sums,
+        own_part=scale * filling,
+    )
+
+
+def _balanced_error(scores: Floats, rows: _Rows) -> float:
+    """Return the mean error over the columns, of the rule that makes their errors count alike."""
+    sizes = np.maximum(rows.weight @ rows.targets, _ROUNDING)
+    best = (scores / sizes).argmax(axis=1)
+    found = rows.targets[np.arange(len(best)), best] / sizes[best]
+    return float(1 - rows.weight @ found / len(sizes))

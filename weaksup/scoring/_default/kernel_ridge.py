@@ -74,7 +74,8 @@ class KernelRidge:
     def predict(self, X: Any) -> Floats:
         """Return scores of shape (n_rows, n_columns)."""
         scores = np.empty((X.shape[0], len(self.intercept_)))
-        for rows in gen_batches(X.shape[0], _BATCH_ROWS):
+        for start in range(0, len(scores), _BATCH_ROWS):
+            rows = slice(start, start + _BATCH_ROWS)
             scores[rows] = self.landmarks_.kernel(X[rows]) @ self.coefficients_ + self.intercept_
         return scores
 

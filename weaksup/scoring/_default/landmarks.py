@@ -1,13 +1,14 @@
 """Points that stand for the rows, and a kernel of several widths around them."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import attrs
 import numpy as np
-from sklearn.utils import gen_batches
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from weaksup._utils.containers import is_sparse
+from weaksup._utils.pickles import Compressed, to_few_digits
 from weaksup._utils.rows import one_each
 from weaksup.typing import Floats
 
@@ -25,8 +26,8 @@ _ROUNDING = 1e-9
 _BLOCK_CELLS = 60_000
 
 
-@attrs.frozen(eq=False)
-class Landmarks:
+@attrs.frozen(eq=False, slots=False)
+class Landmarks(Compressed):
     """The centres of a Nyström approximation [1]_. They see no labels, so they can leak none.
 
     A kernel says how alike two rows are. Comparing each row with a few hundred landmarks, in place
@@ -70,14 +71,14 @@ class Landmarks:
         """
         X = X[: _ROWS_EACH * count]
         chosen = np.unique(np.linspace(0, X.shape[0] - 1, count).astype(int))
-        among = _distances(X[chosen].astype(float), X[chosen].astype(float))
+        among = _Points.of(X[chosen].astype(float)).distances(X[chosen].astype(float))
         apart = among[among > _ROUNDING]
-        nearest = _distances(X, X[chosen]).argmin(axis=1)
+        nearest = _Points.of(X[chosen]).distances(X).argmin(axis=1)
         # Of equal landmarks only the first gets any rows, and the rest are dropped.
         _, nearest, sizes = np.unique(nearest, return_inverse=True, return_counts=True)
         points = one_each(nearest, 1 / sizes[nearest], len(sizes)).T.tocsr() @ X
         typical = float(np.median(apart)) if len(apart) else 1.0
-        return cls(points.astype(np.float32), 1 / (_WIDTH * typical))
+        return cls(to_few_digits(points), 1 / (_WIDTH * typical))
 
     def kernel(self, X: Any) -> Floats:
         """Return the kernel between rows and landmarks: a weighted mean of three Gaussians.
@@ -91,29 +92,52 @@ class Landmarks:
         ndarray of shape (n_rows, n_landmarks)
             1 where a row is at a landmark, and falling to 0 with distance. It has X's precision.
         """
-        kernel = _distances(X, self.points.astype(X.dtype))
-        for rows in gen_batches(len(kernel), _BLOCK_CELLS // kernel.shape[1] + 1):
-            bump = np.exp(-self.gamma * kernel[rows])
+        is_alike = X.dtype == self.points.dtype
+        points = self._prepared if is_alike else _Points.of(self.points.astype(X.dtype))
+        kernel = points.distances(X)
+        size = _BLOCK_CELLS // kernel.shape[1] + 1
+        for start in range(0, len(kernel), size):
+            block = kernel[start : start + size]
+            bump = np.exp(-self.gamma * block)
             total = bump.copy()
             for height in _NARROWER:
                 bump *= bump
                 bump *= bump
                 total += height * bump
-            np.divide(total, 1 + sum(_NARROWER), out=kernel[rows])
+            np.divide(total, 1 + sum(_NARROWER), out=block)
         return kernel
 
     def among(self) -> Floats:
         """Return the (n_landmarks, n_landmarks) kernel, precisely enough to be factorised."""
         return self.kernel(self.points.astype(float))
 
+    @cached_property
+    def _prepared(self) -> "_Points":
+        return _Points.of(self.points)
 
-def _distances(X: Any, points: Any) -> Floats:
-    """Return squared distances of shape (n_rows, n_points), as |x|² - 2 x·p + |p|².
 
-    scikit-learn's go through float64, at several times the cost.
+@attrs.frozen(eq=False)
+class _Points:
+    """Points, with the parts of |x|² - 2 x·p + |p|² that do not depend on the row x.
+
+    scikit-learn's distances go through float64, at several times the cost.
     """
-    transposed = points.T.tocsr() if is_sparse(points) else points.T
-    distances = safe_sparse_dot(X, -2 * transposed, dense_output=True)
-    distances += row_norms(points, squared=True)
-    distances += row_norms(X, squared=True)[:, None]
-    return np.asarray(np.maximum(distances, 0, out=distances))
+
+    factors: Any
+    squares: Floats
+
+    @classmethod
+    def of(cls, points: Any) -> Self:
+        transposed = points.T.tocsr() if is_sparse(points) else points.T
+        return cls(-2 * transposed, row_norms(points, squared=True))
+
+    def distances(self, X: Any) -> Floats:
+        """Return squared distances of shape (n_rows, n_points)."""
+        if is_sparse(X):
+            distances = safe_sparse_dot(X, self.factors, dense_output=True)
+            distances += row_norms(X, squared=True)[:, None]
+        else:  # scikit-learn's helpers would take longer than one row's arithmetic
+            distances = X @ self.factors
+            distances += np.einsum("rf,rf->r", X, X)[:, None]
+        distances += self.squares
+        return np.asarray(np.maximum(distances, 0, out=distances))

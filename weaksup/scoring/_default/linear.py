@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
-from sklearn.preprocessing import normalize
 from sklearn.utils import gen_batches
 
+from weaksup._utils.lengths import to_length_one
 from weaksup._utils.rows import first_units
 from weaksup.scoring._units import deal_folds
 from weaksup.typing import Floats, Indices
@@ -53,7 +53,7 @@ class LinearRidge:
         fold_of_unit = np.full(units.max() + 1, n_folds)
         dense = np.unique(units[rows], return_inverse=True)[1]
         fold_of_unit[units[rows]] = deal_folds(dense, targets[rows].argmax(axis=1), n_folds)
-        X, folds = normalize(X), fold_of_unit[units]
+        X, folds = to_length_one(X.copy()), fold_of_unit[units]
         weights = (folds[rows, None] != np.arange(n_folds + 1)) * weight[rows, None]
         fits, learnt = np.flatnonzero(weights.any(axis=0)), X[rows]
         scores = np.tile(np.average(targets, axis=0, weights=weight), (len(targets), 1))
@@ -66,7 +66,7 @@ class LinearRidge:
 
     def predict(self, X: Any) -> Floats:
         """Return scores of shape (n_rows, n_columns)."""
-        return np.asarray(normalize(X) @ self.coefficients_ + self.intercept_)
+        return np.asarray(to_length_one(X.copy()) @ self.coefficients_ + self.intercept_)
 
 
 def _fit(X: Any, targets: Floats, weights: Floats) -> tuple[Floats, Floats]:

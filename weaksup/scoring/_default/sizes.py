@@ -11,6 +11,8 @@ Labels = Literal["contaminated", "clean", "draft", "cleaned"]
 BOOTSTRAP_SHARE = 0.63
 # A larger bag gives trees that do better on new rows, but fewer trees that score each training row.
 _LARGE_SHARE = 0.8
+# The leaves of a forest that a classifier keeps. With two classes they take about 0.6 MB.
+_SHIPPED_LEAVES = 100_000
 # Sparse rows with more columns in use than this are taken for text.
 _LEAST_WORDS = 1000
 # A split on a word takes off only a few rows, so trees on text are deep and slow. A few trees on
@@ -29,7 +31,7 @@ class Sizes:
 
     Attributes
     ----------
-    n_trees, leaf_size, bag_share
+    n_trees, leaf_size, bag_share, most_leaves
         As for `Forest`.
     landmarks_per_row : float
         The kernel gets this many landmarks for each row,
@@ -42,6 +44,7 @@ class Sizes:
     n_trees: int
     leaf_size: int
     bag_share: float = BOOTSTRAP_SHARE
+    most_leaves: int | None = None
     landmarks_per_row: float = 0.0
     landmark_range: tuple[int, int]
     n_folds: int | None = None
@@ -73,6 +76,7 @@ SIZES: dict[Labels, Sizes] = {
         n_trees=200,
         leaf_size=1,
         bag_share=_LARGE_SHARE,
+        most_leaves=_SHIPPED_LEAVES,
         landmarks_per_row=0.3,
         landmark_range=(800, 1200),
     ),
@@ -83,6 +87,7 @@ SIZES: dict[Labels, Sizes] = {
         n_trees=70,
         leaf_size=1,
         bag_share=_LARGE_SHARE,
+        most_leaves=_SHIPPED_LEAVES,
         landmarks_per_row=0.5,
         landmark_range=(500, 800),
     ),
