@@ -4,7 +4,7 @@ A frame is whatever Narwhals reads eagerly: pandas, polars, an Arrow table. Thos
 indexed directly, because Narwhals refuses the repeated column names that pandas allows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -13,7 +13,7 @@ from narwhals.stable.v2 import dependencies as libraries
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weaksup.typing import Features, Indices, Mask
+from weaksup.typing import Features, Floats, Indices, Mask
 
 # How each library is told that a column may be integers in one frame and floats in the next.
 # Narwhals' own concat wants equal types.
@@ -33,7 +33,9 @@ def is_lazy(X: Features) -> bool:
 
 def is_frame(X: Features) -> bool:
     # Arrays come by far the most often, and ruling out every library takes longer than a slice.
-    return not isinstance(X, np.ndarray) and libraries.is_into_dataframe(X)
+    if isinstance(X, np.ndarray):
+        return False
+    return libraries.is_pandas_dataframe(X) or libraries.is_into_dataframe(X)
 
 
 def column_names(X: Features) -> list[Any] | None:
@@ -43,16 +45,43 @@ def column_names(X: Features) -> list[Any] | None:
     """
     if not is_frame(X):
         return None
-    return list(X.columns if _is_pandas(X) else _frame(X).columns)
+    return X.columns.tolist() if _is_pandas(X) else _frame(X).columns
 
 
-def frame_columns(X: Features) -> list[Any]:
-    """Return a frame's columns, each in its library's own type."""
+def frame_columns(X: Features, positions: Iterable[int] | None = None) -> list[Any]:
+    """Return a frame's columns, or those at some positions, each in its library's own type."""
+    positions = range(X.shape[1]) if positions is None else positions
     if _is_pandas(X):
-        return [column for _, column in X.items()]
+        is_named = X.columns.is_unique and X.columns.nlevels == 1  # which is the quicker way
+        return [X[X.columns[k]] if is_named else X.iloc[:, k] for k in positions]
     if libraries.is_polars_dataframe(X):  # wrapping each column would slow a one-row predict
-        return list(X.get_columns())
-    return [column.to_native() for column in _frame(X).iter_columns()]
+        return [X.to_series(k) for k in positions]
+    frame = _frame(X)
+    return [frame[:, k].to_native() for k in positions]
+
+
+def number_columns(X: Features, wanted: Indices) -> tuple[Indices, Floats]:
+    """Read at once those of some columns that are stored as plain numbers, with NaN for a gap.
+
+    It returns their positions, and their values as an array of shape (n_rows, n_read).
+    """
+    if not is_frame(X):
+        is_block = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"
+        return (
+            (wanted, X[:, wanted].astype(float))
+            if is_block
+            else (wanted[:0], np.empty((len(X), 0)))
+        )
+    if _is_pandas(X):
+        is_plain = [isinstance(t, np.dtype) and t.kind in "biuf" for t in X.dtypes.to_numpy()]
+    else:
+        types = _frame(X).schema.values()
+        is_plain = [t.is_float() or (t.is_integer() and t != nw.Int128) for t in types]
+    found = wanted[np.take(is_plain, wanted)]
+    if not len(found):
+        return found, np.empty((X.shape[0], 0))
+    part = X if len(found) == X.shape[1] else take_columns(X, found)
+    return found, part.to_numpy(float) if _is_pandas(X) else _frame(part).to_numpy().astype(float)
 
 
 def as_rows(X: Features, name: str = "X") -> Features:

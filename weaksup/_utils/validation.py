@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weaksup._utils.containers import as_rows, column_names, match_columns
+from weaksup._utils.containers import as_rows, column_names, is_frame, match_columns
 from weaksup.typing import Features
 
 
@@ -49,8 +49,8 @@ def check_rows(estimator: Any, X: Features, *, reset: bool = False) -> Features:
         estimator._columns = column_names(X)
     else:
         check_is_fitted(estimator)
-        if estimator._columns is not None:
-            X = match_columns(X, estimator._columns)
+        if estimator._columns is not None and is_frame(X):
+            return match_columns(X, estimator._columns)
         if len(getattr(X, "shape", ())) == 1 and hasattr(estimator, "n_features_in_"):
             raise ValueError("X has one dimension. Reshape your data into rows and columns.")
     validate_data(estimator, X, reset=reset, skip_check_array=True)

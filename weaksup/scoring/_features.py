@@ -6,8 +6,8 @@ import attrs
 import numpy as np
 from scipy import sparse
 
-from weaksup._utils.containers import is_sparse, take_rows
-from weaksup.scoring._table.cells import read_cells
+from weaksup._utils.containers import count_rows, is_sparse, number_columns, take_rows
+from weaksup.scoring._table.cells import as_table, count_columns, read_cells
 from weaksup.scoring._table.columns import Column, Kinds
 from weaksup.scoring._table.encoders import Cycles, Levels, Numbers, SparseNumbers, Terms
 from weaksup.scoring._table.readings import ColumnReadings
@@ -106,6 +106,11 @@ class FeatureEncoder:
         widths = np.array([each.numbers[:1].size for each in used if each.has_numbers], dtype=int)
         share = np.minimum(_EMBEDDING_WORTH / widths, 1) if len(used) > 1 else np.ones(len(widths))
         self.numbers_ = Numbers.fit(_numbers(table.columns)[rows], np.repeat(share, widths))
+        # Where each column's numbers go among all of them, and the columns that are just a number.
+        has_numbers = [column.has_numbers for column in table.columns]
+        self._ends = np.append(0, widths.cumsum())[np.cumsum(has_numbers)]
+        self._plain = np.flatnonzero([each.is_plain for each in self.columns_.readings])
+        self._used = {k for k, column in enumerate(table.columns) if column.kind != "left out"}
         self.encoders_ = {
             position: _ENCODERS[column.kind].fit(column, rows)
             for position, column in enumerate(table.columns)
@@ -121,7 +126,11 @@ class FeatureEncoder:
         if isinstance(X, Table):
             if self not in X.encodings:
                 X.encodings.clear()
-                X.encodings[self] = self.encode(X.X) if self.is_sparse_ else self._encode(X.columns)
+                X.encodings[self] = (
+                    self.encode(X.X)
+                    if self.is_sparse_
+                    else self._encode(_numbers(X.columns), X.columns)
+                )
             return X.encodings[self]  # type: ignore[no-any-return]
         if self.is_sparse_:
             self._check_width(np.shape(X)[1])
@@ -130,13 +139,29 @@ class FeatureEncoder:
         if is_sparse(X):
             raise TypeError("X was dense when fitting, but is sparse now. Pass X.toarray().")
         check_table(X)
-        cells = read_cells(X)
-        self._check_width(len(cells))
-        pairs = zip(self.columns_.readings, cells, strict=True)
-        return self._encode([reading.again(each) for reading, each in pairs])
+        return self._encode(*self._read(as_table(X)))
 
-    def _encode(self, columns: list[Column]) -> Encoded:
-        dense, terms = self.numbers_.transform(_numbers(columns)), []
+    def _read(self, X: Features) -> tuple[Floats, dict[int, Column]]:
+        """Return all numbers of new rows side by side, and the columns that were read one by one.
+
+        Plain numbers are read as a block, or a wide table's one row would take milliseconds.
+        """
+        self._check_width(count_columns(X))
+        numbers = np.empty((count_rows(X), self._ends[-1]))
+        plain, block = number_columns(X, self._plain)
+        if np.isinf(block).any():  # for the error that names its column
+            plain, block = plain[:0], block[:, :0]
+        numbers[:, self._ends[plain] - 1] = block
+        others, columns = sorted(self._used.difference(plain.tolist())), {}
+        for position, cells in zip(others, read_cells(X, others) if others else [], strict=True):
+            column = columns[position] = self.columns_.readings[position].again(cells)
+            if column.has_numbers:
+                own, end = np.atleast_2d(column.numbers.T).T, self._ends[position]
+                numbers[:, end - own.shape[1] : end] = own
+        return numbers, columns
+
+    def _encode(self, numbers: Floats, columns: list[Column] | dict[int, Column]) -> Encoded:
+        dense, terms = self.numbers_.transform(numbers), []
         plain = list(dense)
         for position, encoder in self.encoders_.items():
             block, own_terms = encoder.transform(columns[position])
@@ -151,7 +176,7 @@ class FeatureEncoder:
         if not terms:
             return Encoded(features, None)
         rest = np.hstack(plain, dtype=np.float32)
-        n_plain = sum(column.kind != "left out" for column in columns) - len(terms)
+        n_plain = len(self._used) - len(terms)
         rest *= np.float32(_DENSE_LENGTH / np.sqrt(max(n_plain, 1)))
         return Encoded(features, sparse.hstack([*terms, sparse.csr_array(rest)], format="csr"))
 

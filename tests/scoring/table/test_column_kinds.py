@@ -16,6 +16,7 @@ from sklearn.pipeline import make_pipeline
 from weaksup import estimate_proportion, from_config
 from weaksup.reductions import PUClassifier
 from weaksup.scoring import DefaultScorer, FeatureEncoder
+from weaksup.scoring._table.table import Table
 
 RNG = np.random.default_rng(0)
 N = 120
@@ -304,3 +305,27 @@ def test_a_scorer_of_the_users_own_takes_lists_of_words():
     assert estimate_proportion(
         X[:200], X[201::2], scorer=scorer, random_state=0
     ).kappa == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.from_pandas, pa.table])
+def test_new_rows_are_encoded_as_the_training_rows_were(library):
+    """New rows have their plain numbers read as a block, between columns of other kinds."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(
+        {
+            "vector": list(rng.normal(size=(60, 3))),
+            "gaps": np.where(rng.random(60) < 0.2, np.nan, rng.normal(size=60)),
+            "level": rng.choice(["a", "b"], 60),
+            "whole": rng.integers(9, size=60, dtype=np.int8),
+            "dropped": rng.normal(size=60),
+            "written": rng.normal(size=60).astype(str),
+            "day": pd.date_range("2024-01-01", periods=60, freq="5h"),
+            "flag": rng.random(60) < 0.5,
+            "single": rng.normal(size=60).astype(np.float32),
+        }
+    )
+    X = library(frame)
+    encoder = FeatureEncoder({"dropped": "left out"}).fit(X)
+    expected = encoder.encode(Table.read(X, encoder.columns)).features
+    assert np.array_equal(encoder.transform(X), expected)
+    assert np.array_equal(encoder.transform(X[7:8]), expected[7:8])

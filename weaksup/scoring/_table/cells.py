@@ -1,7 +1,8 @@
 """A table's columns in a few plain forms, whichever library stored them."""
 
 import datetime as dt
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, Literal, Self
@@ -87,17 +88,30 @@ class Cells:
         return bool(np.isnan(self.values.flat[0]) and np.isnan(self.values).all())
 
 
-def read_cells(X: Features) -> list[Cells]:
-    """Return the columns of a dense X. A flat list of strings, or a lone series, is one column."""
+def as_table(X: Features) -> Features:
+    """Return a dense X as a frame, a lone series, or an array."""
+    return X if is_frame(X) or libraries.is_into_series(X) else as_cells(X)
+
+
+def count_columns(table: Features) -> int:
+    """Count the columns of what `as_table` gives. A flat list, or a lone series, is one column."""
+    return math.prod(getattr(table, "shape", ())[1:])
+
+
+def read_cells(X: Features, positions: Sequence[int] | None = None) -> list[Cells]:
+    """Return the columns of a dense X, or those at some positions."""
+    X = as_table(X)
+    positions = range(count_columns(X)) if positions is None else positions
     if is_frame(X):
-        columns, names = frame_columns(X), column_names(X)
-    elif libraries.is_into_series(X):
-        columns, names = [X], None
+        columns = frame_columns(X, positions)
+    elif isinstance(X, np.ndarray):
+        flat = X.reshape(len(X), count_columns(X))
+        columns = [flat[:, k] for k in positions]
     else:
-        array = as_cells(X)
-        columns, names = list(array.reshape(len(array), -1 if array.size else 0).T), None
-    names = names or list(range(len(columns)))
-    return [Cells(name, *_read(name, each)) for name, each in zip(names, columns, strict=True)]
+        columns = [X for _ in positions]
+    names = column_names(X) or range(count_columns(X))
+    pairs = zip(positions, columns, strict=True)
+    return [Cells(names[k], *_read(names[k], column)) for k, column in pairs]
 
 
 def seconds_since_1970(value: Any) -> float:
@@ -133,19 +147,26 @@ def write(value: Any) -> str:
 
 def _read(name: Any, column: Any) -> tuple[Stored, Any]:
     dtype = getattr(column, "dtype", None)
-    if isinstance(dtype, np.dtype) and dtype.kind != "O":
-        return _read_array(name, np.asarray(column))
-    if isinstance(column, np.ndarray):
+    if isinstance(dtype, np.dtype):
         return _read_array(name, column)
+    # pandas' commonest types are told by name, as wrapping a column would slow a one-row predict.
+    if (type_name := getattr(dtype, "name", "")) in ("str", "string"):
+        return _read_array(name, column)
+    if type_name == "category":
+        return _read_categories(column.tolist())
     series = nw.from_native(column, series_only=True)
     if series.dtype in (nw.Categorical, nw.Enum):
-        stored, values = _read_objects(_objects(series.to_list()), as_strings=True)
-        return "category" if stored == "string" else stored, values
+        return _read_categories(series.to_list())
     if series.dtype == nw.Datetime:
         return _read_array(name, series.dt.convert_time_zone("UTC").dt.replace_time_zone(None))
     if series.dtype in (nw.Struct, nw.Time, nw.Decimal, nw.Int128):
         return _read_objects(_objects(series.to_list()))
     return _read_array(name, as_array(column))
+
+
+def _read_categories(cells: list[Any]) -> tuple[Stored, Any]:
+    stored, values = _read_objects(_objects(cells), as_strings=True)
+    return "category" if stored == "string" else stored, values
 
 
 def _read_array(name: Any, column: Any) -> tuple[Stored, Any]:

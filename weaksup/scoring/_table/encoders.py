@@ -1,14 +1,16 @@
 """The encoding of each kind of column. None of these sees a label, or keeps a string."""
 
+from functools import cached_property
 from typing import Any, Self
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
+from weaksup._utils.lengths import to_length_one
+from weaksup._utils.pickles import Compressed
 from weaksup._utils.rows import one_each
 from weaksup.scoring._table.columns import FEW_LEVELS, Column
 from weaksup.scoring._table.words import commonest, hash_levels, keep_terms
@@ -34,6 +36,8 @@ _LITTLE_TEXT, _FEW_WORDS = 3_000_000, 15
 _MOST_TERMS = 100_000
 # Trees and kernels read a text as this many main directions, found on this many distinct texts.
 _N_DIRECTIONS, _DIRECTION_TEXTS = 48, 10_000
+# Their entries are rounded to 1 / this. That moves a text by about 1%, and saves most of the size.
+_STEPS = 512
 # The length of that vector, which makes a text count in a distance as several numbers do.
 _TEXT_LENGTH = 2.0
 
@@ -111,24 +115,28 @@ class Levels:
         is_common = counts * _ONE_IN >= len(strings.codes[rows])
         return cls(commonest(hashes[is_common], counts[is_common], FEW_LEVELS), hashes)
 
-    def transform(self, column: Column) -> tuple[Floats, Any]:
+    def transform(self, column: Column) -> tuple[Mask, Any]:
         strings = column.strings
         hashes = hash_levels(strings.levels)[strings.codes]
+        dense = hashes[:, None] == self.common
+        if self.repeated is None:
+            return dense, None
         marks = one_each(hashes, np.ones(len(hashes), dtype=np.float32), hashes.max() + 1)
-        terms = None if self.repeated is None else keep_terms(marks, self.repeated)
-        return keep_terms(marks, self.common).toarray(), terms
+        return dense, keep_terms(marks, self.repeated)
 
 
-@attrs.frozen(eq=False)
-class Terms:
+@attrs.frozen(eq=False, slots=False)
+class Terms(Compressed):
     """Weighs a text's terms by TF-IDF, and sums them up in a few dense directions [1]_.
 
     Attributes
     ----------
     hashes : list of ndarray of int
         For words, pairs and maybe pieces, the sorted hashes of those that several rows have.
-    weights : list of TfidfTransformer
-    directions : ndarray of shape (n_terms, n_directions)
+    weights : list of ndarray
+        Their inverse document frequencies, as scikit-learn's TfidfTransformer has them.
+    steps : ndarray of int, of shape (n_terms, n_directions)
+        The directions, in steps of 1 / `_STEPS`.
 
     References
     ----------
@@ -137,8 +145,8 @@ class Terms:
     """
 
     hashes: list[Indices]
-    weights: list[Any]
-    directions: Floats
+    weights: list[Floats]
+    steps: NDArray[np.int16]
 
     @classmethod
     def fit(cls, column: Column, rows: Indices | slice) -> Self:
@@ -149,34 +157,37 @@ class Terms:
             used, term = np.unique(counts.indices, return_inverse=True)
             with_term = np.bincount(term, np.repeat(n_rows, np.diff(counts.indptr)))
             hashes.append(commonest(used[with_term > 1], with_term[with_term > 1], _MOST_TERMS))
-            weigher = TfidfTransformer(sublinear_tf=True)
-            kept = keep_terms(counts, hashes[-1])
-            weights.append(weigher.fit(kept) if len(hashes[-1]) else None)
-        fitted = cls(hashes, weights, np.empty((0, 0), dtype=np.float32))
+            n_texts = np.bincount(term)[np.searchsorted(used, hashes[-1])]
+            weights.append(1 + np.log((1 + len(present)) / (1 + n_texts), dtype=np.float32))
+        fitted = cls(hashes, weights, np.empty((0, 0), dtype=np.int16))
         some = fitted._weigh(column, present[:: len(present) // _DIRECTION_TEXTS + 1])
         if not some.nnz:
             return fitted
         _, strengths, axes = randomized_svd(some, _N_DIRECTIONS, n_iter=1, random_state=0)
-        return attrs.evolve(fitted, directions=axes[strengths > 1e-3].T.copy())
+        steps = np.rint(_STEPS * axes[strengths > 1e-3].T).astype(np.int16, order="C")
+        return attrs.evolve(fitted, steps=steps)
 
     def transform(self, column: Column) -> tuple[Floats, Any]:
         codes = column.strings.codes
-        if not self.directions.size:
+        if not self.steps.size:
             return np.empty((len(codes), 0)), None
-        terms = self._weigh(column, slice(None))
-        return _TEXT_LENGTH * normalize(terms @ self.directions)[codes], terms[codes]
+        terms = self._weigh(column, None)
+        return _TEXT_LENGTH * to_length_one(terms @ self._directions)[codes], terms[codes]
 
-    def _weigh(self, column: Column, levels: Indices | slice) -> Any:
-        """Return the terms of some of the distinct texts, in rows of length 1."""
+    @cached_property
+    def _directions(self) -> Floats:
+        return self.steps.astype(np.float32)
+
+    def _weigh(self, column: Column, levels: Indices | None) -> Any:
+        """Return the terms of the distinct texts, or of some of them, in rows of length 1."""
         parts = zip(_counts(column, len(self.hashes) > 2), self.hashes, self.weights, strict=True)
-        blocks = [
-            share * weigher.transform(keep_terms(counts[levels], hashes), copy=False)
-            for share, (counts, hashes, weigher) in zip(_TERM_WEIGHTS, parts, strict=False)
-            if weigher is not None
-        ]
-        if not blocks:
-            return sparse.csr_array((1, 1))
-        return normalize(sparse.hstack(blocks, format="csr", dtype=np.float32), copy=False)
+        blocks = []
+        for share, (counts, hashes, weights) in zip(_TERM_WEIGHTS, parts, strict=False):
+            block = keep_terms(counts if levels is None else counts[levels], hashes)
+            block.data = (1 + np.log(block.data)) * weights[block.indices]
+            to_length_one(block).data *= share
+            blocks.append(block)
+        return to_length_one(sparse.hstack(blocks, format="csr"))
 
 
 def _needs_pieces(texts: list[str]) -> bool:

@@ -78,6 +78,11 @@ class Reading:
             stray=frozenset(hash_levels(stray).tolist() if stray else ()),
         )
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether `again` would take a column of numbers as it is."""
+        return self.kind == "number" and "any" not in self.takes
+
     def again(self, cells: Cells) -> Column:
         """Read the same column of other rows, or raise an error if it holds something else."""
         column = Column(cells, self.kind, written_as=self.written_as, unit=self.unit)

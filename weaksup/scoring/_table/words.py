@@ -3,14 +3,14 @@
 import re
 import unicodedata
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import count, pairwise
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.utils import gen_batches, murmurhash3_32
+from sklearn.utils import murmurhash3_32
 
 #: Among a million terms, one in two thousand then shares its hash with another.
 N_HASHES = 2**31 - 2
@@ -38,7 +38,7 @@ def is_phrase(text: str) -> bool:
 
 def hash_levels(levels: Sequence[str]) -> Any:
     """Return one hash for each whole string."""
-    return _hash([level.encode(errors="replace")] for level in levels).indices
+    return _columns([murmurhash3_32(level.encode(errors="replace")) for level in levels])
 
 
 def count_terms(texts: Sequence[str]) -> list[Any]:
@@ -49,8 +49,8 @@ def count_terms(texts: Sequence[str]) -> list[Any]:
     words, pairs : csr_array of shape (n_texts, N_HASHES)
     """
     batches = []
-    for rows in gen_batches(len(texts), _BATCH):
-        words = [_WORD.findall(_fold(text)) for text in texts[rows]]
+    for start in range(0, len(texts), _BATCH):
+        words = [_WORD.findall(_fold(text)) for text in texts[start : start + _BATCH]]
         # The start and the end pair with the first and the last word, which often say the most.
         pairs = (map(" ".join, pairwise(["", *each, ""])) for each in words)
         batches.append([_hash(words), _hash(pairs)])
@@ -69,9 +69,10 @@ def count_pieces(texts: Sequence[str]) -> Any:
     """
     if not any(map(str.strip, texts)):
         return _hash([] for _ in texts)
-    runs = CountVectorizer(analyzer=lambda text: _RUN.findall(_fold(text)), dtype=np.float32)
-    of_texts = runs.fit_transform(texts)
-    pieces = _hash(map(_pieces, runs.get_feature_names_out()))
+    number: defaultdict[str, int] = defaultdict(count().__next__)
+    runs = _count([number[run] for run in _RUN.findall(_fold(text))] for text in texts)
+    of_texts = sparse.csr_array((runs.data, runs.indices, runs.indptr), (len(texts), len(number)))
+    pieces = _hash(map(_pieces, number))
     used = np.unique(pieces.indices)
     product = of_texts @ keep_terms(pieces, used)
     entries = product.data, used[product.indices], product.indptr
@@ -86,7 +87,8 @@ def commonest(hashes: Any, counts: Any, limit: int) -> Any:
 def keep_terms(counts: Any, hashes: Any) -> Any:
     """Return the columns of some sorted hashes. Indexing would take memory for every hash."""
     position = _search(hashes, counts.indices)
-    is_kept = np.append(hashes, -1)[position] == counts.indices
+    is_kept = position < len(hashes)
+    is_kept[is_kept] = hashes[position[is_kept]] == counts.indices[is_kept]
     starts = np.append(0, np.cumsum(is_kept))[counts.indptr].astype(np.int32)
     entries = counts.data[is_kept], position[is_kept], starts
     return sparse.csr_array(entries, (counts.shape[0], len(hashes)))
@@ -97,6 +99,8 @@ def _search(hashes: Any, wanted: Any) -> Any:
 
     Hashes are spread evenly, so their leading bits give the position to within a step or two.
     """
+    if len(wanted) < len(hashes):  # too few to pay for the table
+        return np.searchsorted(hashes, wanted).astype(np.int32)
     shift = max(_HASH_BITS - (4 * len(hashes)).bit_length(), 0)
     sizes = np.bincount(hashes >> shift, minlength=1 << (_HASH_BITS - shift))
     position = (sizes.cumsum() - sizes).astype(np.int32)[wanted >> shift]
@@ -120,14 +124,22 @@ def _pieces(word: str) -> list[str]:
     return [padded[k : k + 4] for k in range(max(len(padded) - 3, 1))]
 
 
-def _hash(rows: Iterable[Iterable[str | bytes]]) -> Any:
+def _hash(rows: Iterable[Iterable[str]]) -> Any:
     """Count each row's terms by their hashes, as FeatureHasher does more slowly."""
-    hashes, starts = array("q"), [0]
-    for terms in rows:
-        hashes.extend(map(murmurhash3_32, terms))
-        starts.append(len(hashes))
-    columns = (np.abs(hashes) % N_HASHES).astype(np.int32)
-    entries = np.ones(len(columns), dtype=np.float32), columns, np.array(starts, dtype=np.int32)
+    return _count(map(murmurhash3_32, terms) for terms in rows)
+
+
+def _count(rows: Iterable[Iterable[int]]) -> Any:
+    """Count the numbers in each row, into an array of shape (n_rows, N_HASHES)."""
+    numbers, starts = array("q"), [0]
+    for row in rows:
+        numbers.extend(row)
+        starts.append(len(numbers))
+    entries = np.ones(len(numbers), np.float32), _columns(numbers), np.array(starts, np.int32)
     counts = sparse.csr_array(entries, (len(starts) - 1, N_HASHES))
     counts.sum_duplicates()
     return counts
+
+
+def _columns(hashes: Sequence[int]) -> Any:
+    return (np.abs(np.asarray(hashes, dtype=np.int64)) % N_HASHES).astype(np.int32)
