@@ -121,8 +121,8 @@ def level_set_curve(samples: Samples, nu: Floats, confidence_level: float) -> Ev
     return EvidenceCurve(
         x=component,
         y=ratio,
-        x_label="Part of the known rows kept, as the cut on the scores rises",
-        y_label="Part of the mixture kept / that part",
+        x_label="Known rows kept, as the cut on the scores rises",
+        y_label="Mixture kept / known rows kept",
         x_scale="log",
         band=Interval(np.maximum(ratio - below, 0), ratio + above),
         y_read=min(float(nu.sum()), 1.0),
