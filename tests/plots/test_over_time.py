@@ -3,6 +3,7 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from matplotlib import dates, pyplot
 from matplotlib.text import Text
@@ -81,6 +82,16 @@ def test_groups_of_a_frame_go_through_a_pipeline_and_an_empty_one_is_a_gap():
     display = SharesOverTimeDisplay.from_estimator(pipeline, rows.resample("MS"))
     assert_allclose(drawn(display), [[0.8, 0.2], [np.nan] * 2, [0.5, 0.5]], atol=TOLERANCE)
     assert_array_equal(np.diff(display.lines_[0].get_xdata()), [31, 28])
+
+
+def test_the_unordered_groups_of_polars_are_put_in_time_order():
+    fitted = ClassSkewClassifier(**QUICK).fit(pl.DataFrame(X), Y)
+    rows = pl.DataFrame(np.vstack([MONTHS["Feb"], MONTHS["Jan"]]))
+    month = pl.Series("month", [date(2025, 2, 1)] * 1000 + [date(2025, 1, 1)] * 1000)
+    display = SharesOverTimeDisplay.from_estimator(
+        fitted, rows.group_by(month, maintain_order=True)
+    )
+    assert_allclose(drawn(display), PLANTED[:2, :2], atol=TOLERANCE)
 
 
 def test_a_fit_for_each_batch_follows_the_unseen_class():

@@ -80,9 +80,9 @@ class SharesOverTimeDisplay(Display):
     ) -> Self:
         """Draw a fitted estimator's `estimate_shares` of each batch.
 
-        `batches` is a dict from each period to its rows, or such pairs, as from pandas's
-        `X.groupby(month)`. A period without rows is a gap. Where a batch is no mixture of the known
-        classes, the warning goes into `doubts`, and the period is shaded.
+        `batches` is a dict from each period to its rows, or such pairs, as from a frame's
+        `groupby` or `group_by`. A period without rows is a gap. Where a batch is no mixture of the
+        known classes, the warning goes into `doubts`, and the period is shaded.
         """
         step, by_period = fitted_step(estimator, "estimate_shares"), _by_period(batches, "batches")
         found = np.full((3, len(by_period), len(step.classes_)), np.nan)
@@ -218,9 +218,11 @@ def _by_period(given: Any, name: str) -> dict[Any, Any]:
         pairs = list(given) if isinstance(given, Iterable) else [given]
     if not pairs or not all(isinstance(pair, tuple) and len(pair) == 2 for pair in pairs):
         raise ValueError(f"{advice}, got {type(given).__name__ if pairs else 'none'}.")
-    if len(dict(pairs)) < len(pairs):
+    # polars names each group by a tuple, even of one key.
+    read = {key[0] if isinstance(key, tuple) and len(key) == 1 else key: v for key, v in pairs}
+    if len(read) < len(pairs):
         raise ValueError(f"{advice}, but a period comes twice.")
-    return dict(pairs)
+    return read
 
 
 def _classes(step: Any) -> list[Any]:
