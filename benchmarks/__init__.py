@@ -1,0 +1,1 @@
+"""The benchmarks behind every measured figure. docs/benchmarks.md says how to run them."""
