@@ -1,5 +1,6 @@
 """Kernel ridge regression on Nyström features, tuned and scored by held-out residuals."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from weaksup.typing import Floats, Indices
 
 # From next to no smoothing to a nearly constant fit. The loss changes little between two of them.
 _PENALTIES = np.logspace(-2.5, 2, 10, dtype=np.float32)
+# The penalty is chosen on fewer than this many columns, since each takes time and memory.
+_MOST_TUNED_COLUMNS = 32
 # Keeps the landmarks' kernel matrix well conditioned in float32.
 _JITTER = 1e-3
 # A few hundred coefficients gain little from more rows, and memory stays bounded.
@@ -121,27 +124,50 @@ class KernelRidge:
             features[rows] = features[rows] @ rotation
             leverage[rows] = features[rows] ** 2 @ (1 / ridge) + share[rows, None]
 
-        # Residuals are (n_rows, n_penalties, n_columns). Over 1 - leverage, they are held out.
+        # Some of the columns will do to choose the penalty, and then only that one is solved.
         centred = (root * (targets - mean_target)).astype(np.float32)
-        moments = features.T @ centred
-        solutions = moments[:, None] / ridge[:, :, None]
-        residuals = np.tensordot(features, -solutions, axes=1)
-        residuals += centred[:, None]
-        residuals /= np.maximum(1 - leverage, _LEAST_REST)[:, :, None]
-
-        # The intercept is one more feature, whose moment is 0. A fold must leave that too.
-        moments = np.vstack([moments, np.zeros(moments.shape[1])])
-        ridge = np.vstack([ridge, np.full(len(_PENALTIES), len(root) + _PENALTIES[0])])
-        for fold in np.unique(folds[folds >= 0]):
-            test = folds == fold
-            own = np.hstack([features[test], root[test]])
-            left_out = _left_out(own, centred[test], moments, ridge)
-            residuals[test] = left_out.swapaxes(0, 1)
-
+        residuals_of = partial(_held_out_residuals, features, root, folds)
+        some = centred[:, :: centred.shape[1] // _MOST_TUNED_COLUMNS + 1]
+        residuals = residuals_of(some, ridge, leverage)
         best = np.einsum("npl,npl->p", residuals, residuals, dtype=float).argmin()
-        self.coefficients_ = whiten @ (rotation @ solutions[:, best])
+        if some.shape == centred.shape:
+            chosen = residuals[:, best]
+        else:
+            chosen = residuals_of(centred, ridge, leverage, [best])[:, 0]
+
+        solution = features.T @ centred / ridge[:, [best]]
+        self.coefficients_ = whiten @ (rotation @ solution)
         self.intercept_ = mean_target - mean_kernel @ self.coefficients_
-        return np.asarray(targets - residuals[:, best] / root)
+        return np.asarray(targets - chosen / root)
+
+
+def _held_out_residuals(
+    features: Floats,
+    root: Floats,
+    folds: Indices,
+    centred: Floats,
+    ridge: Floats,
+    leverage: Floats,
+    tried: Any = slice(None),
+) -> Floats:
+    """Return the residuals of shape (n_rows, n_tried, n_columns), with each row's unit left out.
+
+    The arguments are as in `KernelRidge._fit`. `tried` picks among the penalties, which are the
+    columns of `ridge` and of `leverage`.
+    """
+    ridge, moments = ridge[:, tried], features.T @ centred
+    residuals = np.tensordot(features, -moments[:, None] / ridge[:, :, None], axes=1)
+    residuals += centred[:, None]
+    residuals /= np.maximum(1 - leverage[:, tried], _LEAST_REST)[:, :, None]
+
+    # The intercept is one more feature, whose moment is 0. A fold must leave that too.
+    moments = np.vstack([moments, np.zeros(moments.shape[1])])
+    ridge = np.vstack([ridge, np.full(ridge.shape[1], len(root) + _PENALTIES[0])])
+    for fold in np.unique(folds[folds >= 0]):
+        test = folds == fold
+        own = np.hstack([features[test], root[test]])
+        residuals[test] = _left_out(own, centred[test], moments, ridge).swapaxes(0, 1)
+    return np.asarray(residuals)
 
 
 def _left_out(features: Floats, centred: Floats, moments: Floats, ridge: Floats) -> Floats:

@@ -60,7 +60,7 @@ class Trees(Compressed):
         n_columns = means.shape[1]
         columns = np.broadcast_to(np.arange(n_columns), means.shape)
         if n_columns > _MOST_MEANS:
-            columns = np.argsort(means.astype(np.float32), axis=1)[:, -_MOST_MEANS:]
+            columns = _greatest(means)
             means = np.take_along_axis(means, columns, axis=1)
         steps = np.rint(_STEPS * np.sqrt(means.clip(0, 1))).astype(np.uint8)
         return cls(
@@ -140,6 +140,19 @@ def top_of_tree(tree: Any, most_leaves: int | None) -> tuple[Mask, Mask]:
     is_kept = np.arange(tree.node_count) == 0
     is_kept[tree.children_left[is_split]] = is_kept[tree.children_right[is_split]] = True
     return is_kept, is_split
+
+
+def _greatest(means: Floats) -> Indices:
+    """Return the columns of each row's `_MOST_MEANS` greatest entries.
+
+    Each entry is packed into one integer with its column, as NumPy sorts those many times faster
+    than it finds an order.
+    """
+    n_bits = means.shape[1].bit_length()
+    keys = (means * 2.0 ** (30 - n_bits)).astype(np.int32) << n_bits
+    keys |= np.arange(means.shape[1], dtype=np.int32)
+    keys.sort(axis=1)
+    return keys[:, -_MOST_MEANS:] & (2**n_bits - 1)
 
 
 def _right_children(is_split: Mask) -> Indices:
