@@ -1,5 +1,6 @@
 """A predictor answers as its classifier does, and a criterion can change after the fit."""
 
+import io
 import pickle
 import warnings
 
@@ -15,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 from weaksup import IdentificationWarning
 from weaksup.reductions import LabelNoiseClassifier, PUClassifier
+from weaksup.scoring import DefaultScorer
 
 CLASSIFIERS = [name for name in SUPERVISED if hasattr(make(name), "predictor")]
 
@@ -127,3 +129,21 @@ def test_the_summary_keeps_labels_as_text():
     assert "your own (in use)" in str(summary)
     assert "<i>" in str(summary)
     assert "<i>" not in summary._repr_html_()
+
+
+@pytest.mark.parametrize("name", CLASSIFIERS)
+def test_the_default_scorers_predictor_has_no_array_over_the_rows(name):
+    lengths = set()
+
+    class Spy(pickle.Pickler):
+        def reducer_override(self, value):
+            if isinstance(value, np.ndarray):
+                lengths.update(value.shape)
+            return NotImplemented
+
+    X, y, _ = problem(name, n_rows=404)
+    fitted = make(name, scorer=DefaultScorer(n_trees=10, n_landmarks=50)).fit(X, y)
+    Spy(io.BytesIO()).dump(fitted.predictor())
+    assert len(X) not in lengths
+    Spy(io.BytesIO()).dump(fitted)
+    assert len(X) in lengths

@@ -9,8 +9,8 @@ from weaksup.model import ContaminationModel
 class MinmaxClassifier(BaseClassifier):
     """Learn the true classes of a contamination model, for the least worst-class error.
 
-    It minimises max_ℓ R̂_ℓ, where R̂_ℓ is the error on class ℓ, corrected by Π̂ (Blanchard and
-    Scott 2014, section 4.3).
+    Its errors are counted on the weak labels, and corrected for what is wrong in them (Blanchard
+    and Scott 2014, section 4.3). A *sample* is the rows that share a weak label, or a batch.
 
     Parameters
     ----------
@@ -29,9 +29,9 @@ class MinmaxClassifier(BaseClassifier):
     backend : str or Backend, default="class_probability"
         The estimator of mixture proportions, as a registered name or an instance.
     scorer : classifier, "precomputed" or None, default=None
-        What tells the samples apart. None is a blend of trees and kernels. A scikit-learn
-        classifier or Pipeline is cloned, and gets X untouched. With "precomputed", X holds
-        out-of-sample probabilities of the samples, one column each.
+        What learns the weak labels from the features. None is a blend of trees and kernels. A
+        scikit-learn classifier or Pipeline is cloned, and gets X untouched. With "precomputed", X
+        holds out-of-sample probabilities of the weak labels, one column each.
     cv : int, splitter or None, default=None
         How rows are held out for scoring. None is 5 folds, except that the default scorer needs
         no folds. A splitter must test each row once.
@@ -48,10 +48,10 @@ class MinmaxClassifier(BaseClassifier):
     ----------
     classes_ : ndarray of shape (n_classes,)
     mixing_ : ndarray of shape (n_samples, n_classes)
-        Π̂, or P(class | sample).
+        The true classes' shares of each sample.
     posterior_ : ndarray of shape (n_rows, n_classes)
-        Each training row's true class, given its features and its sample. If the diagnostics say
-        that the samples may be clean, it is the sample's own class.
+        The probability of each true class for a training row, given its features and its weak
+        label. If the diagnostics say that the labels may be clean, it is the label itself.
     risks_ : ndarray of shape (n_classes,)
         The estimated error of `predict` on each true class.
     class_shares_ : ndarray of shape (n_classes,)

@@ -43,9 +43,10 @@ class PredictsByRule(ClassifierMixin):
 class Predictor(PredictsByRule, StampedEstimator):
     """A fitted classifier's predictions and nothing else, for deployment.
 
-    A classifier's `predictor` method makes one. It has no label, posterior or score of any training
-    row, and the default scorer's size is bounded however many there were. A scorer of your own is
-    kept as it was fitted, with whatever it holds. `score` is the accuracy against true labels.
+    A classifier's `predictor` method makes one. It has no training row, nor any row's label, score
+    or posterior. The default scorer grows only while more detail predicts better, and not at all
+    beyond about 40,000 rows. A scorer of your own is kept as it was fitted, with whatever it holds.
+    `score` is the accuracy against true labels.
 
     Attributes
     ----------

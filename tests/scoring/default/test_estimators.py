@@ -95,9 +95,15 @@ def test_the_kernel_is_a_sum_of_three_gaussians(features):
 
 def test_landmarks_move_to_the_means_of_their_rows_and_never_coincide():
     rows = np.array([[0], [1], [5], [0], [9], [13], [12]], dtype=np.float32)
-    assert_allclose(
-        Landmarks.place(rows, 3).points, to_few_digits(np.array([[1.5], [34 / 3]])), rtol=1e-6
-    )
+    # The rows 0, 0 and 12 are picked. Each mean takes in a fifth of the other picked row.
+    means = np.array([[(6 + 0.2 * 12) / 4.2], [34 / 3.2]])
+    assert_allclose(Landmarks.place(rows, 3).points, to_few_digits(means), rtol=1e-6)
+
+
+def test_no_landmark_is_a_training_row():
+    rows = np.random.default_rng(0).normal(size=(200, 10)).astype(np.float32)
+    points = Landmarks.place(rows, 500).points
+    assert np.linalg.norm(points[:, None] - rows, axis=2).min() > 0.1
 
 
 def test_the_kernels_scores_equal_refits_without_each_row(monkeypatch):

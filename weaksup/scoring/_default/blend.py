@@ -22,6 +22,7 @@ rng : Generator
     The source of any further randomness.
 """
 
+from copy import copy
 from itertools import compress
 from typing import Any
 
@@ -144,8 +145,12 @@ class Blend:
         )
 
     def without_rows(self) -> "Blend":
-        """Return this blend. Only a graph keeps rows, and no classifier's last blend has one."""
-        return self
+        """Return the blend without its graph, which is made of the training rows."""
+        is_kept = [name != "graph" for name in self.estimators_]
+        blend = copy(self)
+        blend.estimators_ = dict(compress(self.estimators_.items(), is_kept))
+        blend.parts_ = self.parts_[is_kept] / self.parts_[is_kept].sum(axis=0)
+        return blend
 
     def _usual(self, encoded: Encoded, weight: Floats, units: Indices) -> dict[str, Estimator]:
         """Return trees for steps, a kernel for smooth surfaces and, for words, a plane."""

@@ -5,12 +5,13 @@ from typing import Any, Self
 
 import attrs
 import numpy as np
+from scipy import sparse
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
 from weaksup._utils.containers import is_sparse
 from weaksup._utils.pickles import Compressed, to_few_digits
 from weaksup._utils.rows import one_each
-from weaksup.typing import Floats
+from weaksup.typing import Floats, Indices
 
 # The widest Gaussian's squared width, as a multiple of the median squared distance: nearly linear.
 _WIDTH = 2.0
@@ -20,6 +21,10 @@ _WIDTH = 2.0
 _NARROWER = (0.1, 0.03)
 # A mean of this many rows has lost most of their noise.
 _ROWS_EACH = 20
+# A landmark that had one row would be that row, and a fitted model would give it away. So each mean
+# takes in this many of the nearest picked rows, at this weight. That costs no accuracy but on a few
+# hundred rows, where it adds about a hundredth to the kernel's error.
+_N_NEIGHBOURS, _PULL = 7, 0.2
 # Encoded features are of order 1, so a squared distance below this is rounding.
 _ROUNDING = 1e-9
 # The kernel takes several passes, so it is computed in blocks that stay in the processor's cache.
@@ -75,8 +80,10 @@ class Landmarks(Compressed):
         apart = among[among > _ROUNDING]
         nearest = _Points.of(X[chosen]).distances(X).argmin(axis=1)
         # Of equal landmarks only the first gets any rows, and the rest are dropped.
-        _, nearest, sizes = np.unique(nearest, return_inverse=True, return_counts=True)
-        points = one_each(nearest, 1 / sizes[nearest], len(sizes)).T.tocsr() @ X
+        kept, nearest = np.unique(nearest, return_inverse=True)
+        members = one_each(nearest, np.ones(len(nearest)), len(kept)).T
+        members += _PULL * _neighbours(among[np.ix_(kept, kept)], chosen[kept], len(nearest))
+        points = (members / members.sum(axis=1)[:, None]).tocsr() @ X
         typical = float(np.median(apart)) if len(apart) else 1.0
         return cls(to_few_digits(points), 1 / (_WIDTH * typical))
 
@@ -141,3 +148,12 @@ class _Points:
             distances += np.einsum("rf,rf->r", X, X)[:, None]
         distances += self.squares
         return np.asarray(np.maximum(distances, 0, out=distances))
+
+
+def _neighbours(among: Floats, rows: Indices, n_rows: int) -> sparse.csr_array:
+    """Mark the nearest others of some rows, given their distances, as (len(rows), n_rows)."""
+    count = min(_N_NEIGHBOURS, len(rows) - 1)
+    np.fill_diagonal(among, np.inf)
+    nearest = rows[np.argpartition(among, count, axis=1)[:, :count]]
+    entries = np.ones(nearest.size), nearest.ravel(), count * np.arange(len(rows) + 1)
+    return sparse.csr_array(entries, (len(rows), n_rows))

@@ -58,7 +58,7 @@ class Trees(Compressed):
         means : ndarray of shape (n_leaves, n_columns)
         """
         n_columns = means.shape[1]
-        columns = np.broadcast_to(np.arange(n_columns), means.shape)
+        columns: Indices = np.broadcast_to(np.arange(n_columns), means.shape)
         if n_columns > _MOST_MEANS:
             columns = _greatest(means)
             means = np.take_along_axis(means, columns, axis=1)
@@ -152,7 +152,7 @@ def _greatest(means: Floats) -> Indices:
     keys = (means * 2.0 ** (30 - n_bits)).astype(np.int32) << n_bits
     keys |= np.arange(means.shape[1], dtype=np.int32)
     keys.sort(axis=1)
-    return keys[:, -_MOST_MEANS:] & (2**n_bits - 1)
+    return np.asarray(keys[:, -_MOST_MEANS:] & (2**n_bits - 1))
 
 
 def _right_children(is_split: Mask) -> Indices:
