@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
+from sklearn.utils import gen_batches
 
 from weaksup import IdentificationWarning, Interval
 from weaksup.plugin import (
@@ -37,6 +38,8 @@ __all__ = ["AggregatedVotes", "FlipRates", "aggregate_votes"]
 TIE = 1e-9
 # Enough that the ends of an interval move by a few hundredths of its width between seeds.
 _N_DRAWS = 1000
+# The cells of a block, whose temporary arrays stay in the processor's cache.
+_BLOCK = 2**17
 
 
 class FlipRates(Mapping[Any, Floats]):
@@ -214,7 +217,9 @@ def aggregate_votes(
         interval = _measured_interval(shares, corrected, confidence_level)
     ids, positions = votes.annotator_ids, np.arange(len(votes.annotator_ids))
     keys = ids if ids.dtype.kind in "mM" else ids.tolist()  # which would turn times into integers
-    right = (votes.membership.T @ posterior)[np.arange(len(votes.label)), votes.label]
+    row, sample = votes.membership.tocoo().coords
+    right = votes.membership.data * posterior[row, votes.label[sample]]
+    right = np.bincount(sample, right, len(votes.label))
     cast = np.bincount(votes.annotator, votes.membership.sum(axis=0), len(ids))
     cast[~np.isin(positions, fit.checked)] = np.nan
     return AggregatedVotes(
@@ -236,14 +241,17 @@ def aggregate_votes(
 
 def _items(votes: Votes, posterior: Floats) -> dict[str, Any]:
     """Return the fields of `AggregatedVotes` that have an entry for each item."""
-    by_class = np.asfortranarray(posterior)  # NumPy is slow along short rows
-    likeliest = by_class >= by_class.max(axis=1, keepdims=True) - TIE
+    likeliest, is_tie = np.empty(len(posterior), np.intp), np.empty(len(posterior), bool)
+    for rows in gen_batches(len(posterior), _BLOCK // posterior.shape[1] + 1):
+        by_class = np.asfortranarray(posterior[rows])  # NumPy is slow along short rows
+        is_top = by_class >= by_class.max(axis=1, keepdims=True) - TIE
+        likeliest[rows], is_tie[rows] = is_top.argmax(axis=1), is_top.sum(axis=1) > 1
     silent = (np.diff(votes.membership.indptr) == 0) & (votes.gold < 0)
     return {
         "item_ids": votes.item_ids,
-        "labels": votes.classes[likeliest.argmax(axis=1)],
+        "labels": votes.classes[likeliest],
         "posterior": posterior,
-        "undecided": silent | (likeliest.sum(axis=1) > 1),
+        "undecided": silent | is_tie,
     }
 
 
@@ -281,10 +289,10 @@ def _shares_interval(
     cancel only if the model is right, so the interval reaches that far on each side. It also holds
     the shares of the plain votes, and is widened for chance.
     """
-    named = votes.membership @ np.eye(len(shares))[votes.label]
-    cast = named @ np.ones(len(shares))
-    plain = ((1 / np.where(cast > 0, cast, np.inf)) @ named + (cast == 0) @ posterior) / len(cast)
-    doubt = np.einsum("ik,ik->k", posterior, 1 - posterior) / len(posterior)
+    cast = votes.membership.sum(axis=1)
+    by_sample = (1 / np.where(cast > 0, cast, np.inf)) @ votes.membership
+    plain = (np.bincount(votes.label, by_sample, len(shares)) + (cast == 0) @ posterior) / len(cast)
+    doubt = posterior.mean(axis=0) - np.einsum("ik,ik->k", posterior, posterior) / len(posterior)
     n_rows = min(len(cast), sources.most_rows)
     chance = ndtri((1 + level) / 2) * np.sqrt((shares * (1 - shares) + 1 / n_rows) / n_rows)
     low, high = np.minimum(shares - doubt, plain), np.maximum(shares + doubt, plain)

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from weaksup.label_models import _annotator_fit as annotators
+from weaksup.label_models import _annotator_rounds as annotators
 from weaksup.label_models._annotator_fit import fit_annotators
 from weaksup.label_models._annotator_rates import STRENGTH, Strengths
 

@@ -9,40 +9,46 @@ The crowd shares `expert`. An annotator's `skill` and `guess` are shrunk towards
 A *sample* is an (annotator, label) pair that was used. The class is the last axis of every array.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from weaksup.typing import Floats, Indices
+from weaksup.typing import Floats, Indices, Mask
 
 #: The share of random answers in the prior of `expert`, so that it can learn any confusion.
 SLIP = 0.01
 #: Each strength, in votes, has a log-normal prior. It is wide (a factor of 17 is two standard
 #: deviations), and only decides in crowds too small to choose.
 STRENGTH, LOG_STRENGTH_VARIANCE = 10.0, 2.0
-#: NumPy is slow along short rows, so tables of fewer classes than this are stored by column.
-FEW_CLASSES = 8
 
 
 class Counts(NamedTuple):
     """The expected numbers of votes on which the rate of an (annotator, label) pair rests.
 
     The tables by sample and by annotator end in an empty row, so that the index -1 has no votes.
+    Those by class are sparse once a fit is over, and flat while a `Counter` works on them.
     """
 
-    said: Floats  # [sample, class]
-    seen: Floats  # [annotator, class]
+    said: Any  # [sample, class]
+    seen: Any  # [annotator, class]
     guessed: Floats  # [sample, 1]
     guesses: Floats  # [annotator, 1]
     cast: Floats  # [annotator, 1]
-    expert_said: Floats  # [label, class]
-    expert_seen: Floats  # [1, class]
+    expert_said: Any  # [label, class]
+    expert_seen: Any  # [1, class]
 
     def at(self, sample: Indices, annotator: Indices, label: Indices) -> "Counts":
-        """Gather each table's rows for a list of pairs."""
-        index = (sample, annotator, sample, annotator, annotator, label, np.zeros_like(label))
-        return Counts(*map(gather, self, index))
+        """Gather each table's rows for a list of pairs, once a fit is over."""
+        return Counts(
+            said=self.said[sample].toarray(),
+            seen=self.seen[annotator].toarray(),
+            guessed=self.guessed[sample],
+            guesses=self.guesses[annotator],
+            cast=self.cast[annotator],
+            expert_said=self.expert_said[label].toarray(),
+            expert_seen=self.expert_seen.toarray(),
+        )
 
 
 class Strengths(NamedTuple):
@@ -96,8 +102,10 @@ class Rates:
     Parameters
     ----------
     counts : Counts
-        From `Counts.at`, with a row for each pair in every table.
+        With a row for each pair in every table, and a column for each of some classes.
     label : ndarray of int, of shape (n_pairs,)
+    is_named : ndarray of bool, of shape (n_pairs, n_classes)
+        Whether the label names the column's class.
     prior : Prior
 
     Attributes
@@ -106,11 +114,10 @@ class Rates:
         The flip rates, those of the simple model, and the first of its two terms.
     """
 
-    def __init__(self, counts: Counts, label: Indices, prior: Prior) -> None:
+    def __init__(self, counts: Counts, label: Indices, is_named: Mask, prior: Prior) -> None:
         for_rates, for_skill, for_guess, for_expert = prior.strengths.values
         usual, n_classes = prior.guess[label], len(prior.guess)
-        ideal = np.full_like(counts.expert_said, SLIP / n_classes)
-        ideal[np.arange(len(label)), label] += 1 - SLIP
+        ideal = is_named * (1 - SLIP) + SLIP / n_classes
         self._skill = _shrink(counts.cast - counts.guesses, counts.cast, prior.skill, for_skill)
         self._guess = _shrink(counts.guessed, counts.guesses, usual, for_guess)
         self._expert = _shrink(
@@ -144,18 +151,6 @@ class Rates:
                 _dot(on_simple, expert.slope) * skill.rate,
             ]
         )
-
-
-def arrange(table: Floats) -> Floats:
-    """Store a table in the order that is faster to compute with."""
-    return np.asarray(table, order="F" if table.shape[1] < FEW_CLASSES else "C")
-
-
-def gather(table: Floats, rows: Indices) -> Floats:
-    """Return a copy of `table[rows]`, in the order of `arrange`."""
-    if table.shape[1] < FEW_CLASSES:
-        return table.T.take(rows, axis=1).T
-    return table.take(rows, axis=0)
 
 
 class _Shrunk(NamedTuple):

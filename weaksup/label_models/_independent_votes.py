@@ -23,8 +23,8 @@ _DEVIATIONS = 3.0
 _TOLERANCE, _MOST_LEAPS = 1e-3, 40
 # A misfit this many times too large, after a few leaps, will not be mended by the others.
 _HOPELESS, _FIRST_LEAPS = 3.0, 4
-# The test holds a table of samples by samples.
-_MOST_SAMPLES = 1000
+#: The test holds a table of samples by samples.
+MOST_SAMPLES = 1000
 
 
 @attrs.frozen(eq=False)
@@ -64,14 +64,14 @@ def fit_if_independent(
     votes : csr_array of shape (n_rows, n_samples)
     source : ndarray of shape (n_samples,)
     is_used : ndarray of shape (n_samples,)
-        The other samples get no say.
+        The other samples get no say. At most MOST_SAMPLES are used.
     weight : ndarray of shape (n_rows,)
     start : ndarray of shape (n_rows, n_classes)
         A first posterior, which ties each class to its label.
     least_freedom : int
         The degrees of freedom that the test must have.
     """
-    if not 2 <= is_used.sum() <= _MOST_SAMPLES:
+    if is_used.sum() < 2:
         return None
     table = _Table(votes[:, is_used], source[is_used], weight, start)
     freedom = table.compared.sum() - (start.shape[1] - 1) * (table.is_free.sum() + 1)

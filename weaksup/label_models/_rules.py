@@ -14,6 +14,7 @@ from typing import Self
 import attrs
 import numpy as np
 from scipy import sparse
+from sklearn.utils import gen_batches
 
 from weaksup._utils.rows import one_each
 from weaksup.label_models._shared_errors import discount
@@ -31,6 +32,8 @@ CATCH_ALL_SAY = 0.75
 # Rules find the plainer rows of their class, so it may have this many times the uncovered rows
 # that the covered ones suggest.
 _LEEWAY = 2.0
+# With thousands of classes, temporary tables of them all would take most of the memory.
+_CLASSES_AT_ONCE = 64
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -59,9 +62,12 @@ class RuleRates:
         `votes` has shape (n_rows, n_samples), and `counted` is the same after `discount`. Every
         row starts with the silence of all rules, and each vote takes its own rule's back.
         """
-        silence = self.rule_say[:, None] * np.log(self.silent)
-        firing = self.sample_say[:, None] * np.log(self.fires)
-        return np.asarray(counted @ firing - votes @ silence[self.rule] + silence.sum(axis=0))
+        total = np.empty((votes.shape[0], self.fires.shape[1]))
+        for classes in gen_batches(total.shape[1], _CLASSES_AT_ONCE):
+            silence = self.rule_say[:, None] * np.log(self.silent[:, classes])
+            firing = self.sample_say[:, None] * np.log(self.fires[:, classes])
+            total[:, classes] = counted @ firing - votes @ silence[self.rule] + silence.sum(axis=0)
+        return total
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -127,42 +133,50 @@ class RuleVotes:
         of_rule = np.bincount(self.rule, coverage)[self.rule]
         # A rule that never abstains still tells something, if it has several labels.
         surprise = -np.log((of_rule / np.bincount(self.rule)[self.rule]).clip(1e-9, 0.999))
-        named = np.eye(n_classes)[self.label] * (coverage > 0)[:, None]
-        tally = self.counted @ (named * (surprise * ~self.is_catch_all)[:, None])
-        is_covered, posterior = tally.any(axis=1), normalize(tally**2)
-        rest = named[self.is_catch_all].sum(axis=0) if self.is_catch_all.any() else ~named.any(0)
-        covered = (self.weight * is_covered) @ posterior
+        say = surprise * (coverage > 0) * ~self.is_catch_all
+        tally = (self.counted @ one_each(self.label, say, n_classes)).power(2)
+        is_covered = tally.sum(axis=1) > 0
+        tally = sparse.csr_array(tally / tally.sum(axis=1).clip(1e-300)[:, None])
+        rest: Floats = np.bincount(self.label, self.is_catch_all, n_classes).astype(float)
+        if not self.is_catch_all.any():
+            rest = 1.0 * (np.bincount(self.label, coverage, n_classes) == 0)
+        covered = self.weight @ tally
         if not rest.any():
             rest = covered
         elif proba is not None and not self.is_catch_all.any():
             rest = (self.weight @ proba - covered).clip(0) + rest
-        rest, uncovered = normalize(1.0 * rest), self.weight * ~is_covered
+        rest, uncovered = normalize(rest), self.weight * ~is_covered
         if proba is not None and uncovered.any() and not self.is_catch_all.any():
-            voted = posterior * (self.weight * is_covered)[:, None]
+            voted = sparse.csc_array(tally * self.weight[:, None])
             rest = _within(rest, _LEEWAY * _look_alike(proba, voted, uncovered))
-        posterior[~is_covered] = rest
-        return np.asarray(SKILL * posterior + (1 - SKILL) * normalize(self.weight @ posterior))
+        posterior: Floats = (SKILL * tally).toarray()
+        posterior[~is_covered] = SKILL * rest
+        posterior += (1 - SKILL) * normalize(covered + uncovered.sum() * rest)
+        return posterior
 
     def count(self, posterior: Floats) -> RuleRates:
         """Take the M step: count each rule's rows by class, and shrink that towards the prior."""
-        weighted = posterior * self.weight[:, None]
-        class_sizes, said = weighted.sum(axis=0) + 1, self.votes.T @ weighted
-        sizes, by_rule = said.sum(axis=1, keepdims=True), self._by_rule()
-        usual = usual_mixing(self.label, normalize(class_sizes))
-        growth = 0 if self.are_independent else PRIOR_GROWTH
-        prior = (PRIOR_ROWS + growth * np.sqrt(sizes)) * usual
-        fired = (sizes + 1e-9) * normalize(said + prior)
-        cast = by_rule @ sizes
-        # One more row of each class, on which the rule is silent as often as on any.
-        silent = (class_sizes - 1 - by_rule @ said).clip(0) + (1 - cast / self.weight.sum())
-        silent = silent.clip(1e-9)
-        totals = by_rule @ fired + silent
+        class_sizes, by_rule = self.weight @ posterior + 1, self._by_rule()
+        sizes = (self.weight @ self.votes)[:, None]
+        prior_rows = PRIOR_ROWS + (0 if self.are_independent else PRIOR_GROWTH) * np.sqrt(sizes)
+        cast, shares = by_rule @ sizes, normalize(class_sizes)
+        # The counts become the rates, a few classes at a time.
+        fires = (self.votes * self.weight[:, None]).T @ posterior
+        silent = np.empty((len(cast), len(shares)))
+        for classes in gen_batches(len(shares), _CLASSES_AT_ONCE):
+            said, usual = fires[:, classes], usual_mixing(self.label, shares, classes)
+            fired = (said + prior_rows * usual) * ((sizes + 1e-9) / (sizes + prior_rows))
+            # One more row of each class, on which the rule is silent as often as on any.
+            rest = (class_sizes[classes] - 1 - by_rule @ said).clip(0)
+            rest = (rest + (1 - cast / self.weight.sum())).clip(1e-9)
+            totals = by_rule @ fired + rest
+            fires[:, classes], silent[:, classes] = fired / totals[self.rule], rest / totals
         say = np.where(self.is_catch_all, CATCH_ALL_SAY, 1.0)
         return RuleRates(
             rule=self.rule,
             label=self.label,
-            fires=fired / totals[self.rule],
-            silent=silent / totals,
+            fires=fires,
+            silent=silent,
             sample_say=say,
             rule_say=by_rule @ (sizes[:, 0] * say / (1 + self.echoes)) / cast[:, 0].clip(1e-9),
         )
@@ -171,12 +185,13 @@ class RuleVotes:
         return sparse.csc_array(one_each(self.rule, np.ones(len(self.rule)), self.rule.max() + 1).T)
 
 
-def usual_mixing(label: Indices, class_shares: Floats) -> Floats:
+def usual_mixing(label: Indices, class_shares: Floats, classes: slice = slice(None)) -> Floats:
     """Return P(class | a rule names `label`), as (len(label), n_classes), before any evidence."""
-    return np.asarray(SKILL * np.eye(len(class_shares))[label] + (1 - SKILL) * class_shares)
+    is_named = label[:, None] == np.arange(len(class_shares))[classes]
+    return np.asarray(SKILL * is_named + (1 - SKILL) * class_shares[classes])
 
 
-def _look_alike(proba: Floats, voted: Floats, uncovered: Floats) -> Floats:
+def _look_alike(proba: Floats, voted: sparse.csc_array, uncovered: Floats) -> Floats:
     """Return the share of the uncovered rows that each class could have, going by their looks.
 
     A quarter of a class's rows score above its upper quartile, so it has at most four times the
@@ -186,15 +201,16 @@ def _look_alike(proba: Floats, voted: Floats, uncovered: Floats) -> Floats:
     Parameters
     ----------
     proba : ndarray of shape (n_rows, n_classes)
-    voted : ndarray of shape (n_rows, n_classes)
+    voted : csc_array of shape (n_rows, n_classes)
         The weight of each covered row in each class. A class without any has no limit.
     uncovered : ndarray of shape (n_rows,)
         The weight of each row that is not covered.
     """
     shares = np.full(proba.shape[1], np.inf)
-    for k in np.flatnonzero(voted.any(axis=0)):
-        rows = np.flatnonzero(voted[:, k])
-        high = np.quantile(proba[rows, k], 0.75, weights=voted[rows, k], method="inverted_cdf")
+    for k in np.flatnonzero(voted.sum(axis=0)):
+        own = slice(*voted.indptr[k : k + 2])
+        rows, weight = voted.indices[own], voted.data[own]
+        high = np.quantile(proba[rows, k], 0.75, weights=weight, method="inverted_cdf")
         shares[k] = 4 * (uncovered @ (proba[:, k] >= high) + 1) / uncovered.sum()
     return shares
 

@@ -135,16 +135,19 @@ def _correlate(
     used = np.flatnonzero(owner.sum(axis=1))
     votes, owner, label = votes[:, used], owner[used], label[used]
     both = sparse.csr_array(votes.T @ (votes * weight[:, None]).tocsr())
-    beside = (both @ owner).toarray()
-    common = owner.T @ beside
-    rows = common.clip(1e-300)
-    covariance, variance = np.zeros_like(common), np.ones_like(common)
-    for each in np.unique(label):
-        said = np.flatnonzero(label == each)
-        share = owner[said].T @ beside[said] / rows
-        agreement = (owner[said].T @ both[said][:, said] @ owner[said]).toarray() / rows
-        covariance += agreement - share * share.T
-        variance -= share**2
+    common = (owner.T @ both @ owner).toarray()
+    rows, n_annotators, whose = common.clip(1e-300), len(common), owner.indices.astype(np.intp)
+    first, second = both.tocoo().coords
+    is_same, pair = label[first] == label[second], whose[first] * n_annotators + whose[second]
+    agreement = np.bincount(pair, both.data * is_same, common.size).reshape(common.shape)
+    # For each pair of annotators, how often the first gave each label on their common rows.
+    said = sparse.csr_array((both.data, (pair, label[first])), (common.size, label.max() + 1))
+    swapped = np.arange(common.size).reshape(common.shape).T.ravel()
+    by_chance, alike = (
+        (said * other).sum(axis=1).reshape(common.shape) / rows / rows
+        for other in (said[swapped], said)
+    )
+    covariance, variance = agreement / rows - by_chance, 1 - alike
     is_known = (common >= _LEAST_COMMON_ROWS) & (np.minimum(variance, variance.T) > 1e-9)
     np.fill_diagonal(is_known, False)
     correlation = covariance / np.sqrt((variance * variance.T).clip(1e-18))

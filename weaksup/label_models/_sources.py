@@ -7,7 +7,11 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, logit
 
-from weaksup.label_models._independent_votes import IndependentVotes, fit_if_independent
+from weaksup.label_models._independent_votes import (
+    MOST_SAMPLES,
+    IndependentVotes,
+    fit_if_independent,
+)
 from weaksup.label_models._rules import RuleVotes
 from weaksup.label_models._shared_errors import (
     NEAR_COPY,
@@ -133,6 +137,8 @@ class Sources:
         is_used = weight @ votes > 0
         for group in self.copies:
             is_used &= ~np.isin(self.source, group[1:])
+        if is_used.sum() > MOST_SAMPLES:
+            return None
         if self.is_rule.all():
             rules, least = self.of_rules(votes, weight), _FREEDOM_FOR_RULES
             start, is_used = rules.first_posterior(self.n_classes), is_used & ~rules.is_catch_all

@@ -5,6 +5,8 @@ the row, and one that names a single class has no other way to speak. So they ha
 `_annotator_fit` and `_rules`. The annotators are fitted first, and then help to judge the rules.
 """
 
+from functools import reduce
+
 import attrs
 import numpy as np
 from scipy import sparse
@@ -116,13 +118,15 @@ class VoteFit:
         sample = np.array([position.get(k, -1) for k in (source * n_classes + label).tolist()], int)
         old, new = np.flatnonzero(sample >= 0), np.flatnonzero(sample < 0)
         move = sparse.csr_array((np.ones(len(old)), (old, sample[old])), (len(source), len(keys)))
-        log_rates = np.log(usual_mixing(label[new], self.class_shares) / self.class_shares)
-        if self.crowd is not None:
-            is_annotator = ~np.isin(source[new], known.source[known.is_rule])
-            of_crowd = self.crowd.log_rates(np.full(len(new), -1), source[new], label[new])
-            log_rates[is_annotator] = of_crowd[is_annotator]
         odds = _log_likelihood(votes @ move, known, self.crowd, self.rules)
-        return _times(self.prior, odds + votes[:, new] @ log_rates)
+        by_crowd = ~np.isin(source[new], known.source[known.is_rule]) & (self.crowd is not None)
+        if self.crowd is not None and len(pairs := new[by_crowd]):
+            unseen = np.full(len(pairs), -1)
+            odds += self.crowd.log_likelihood(votes[:, pairs], unseen, source[pairs], label[pairs])
+        if len(pairs := new[~by_crowd]):
+            usual = usual_mixing(label[pairs], self.class_shares)
+            odds += votes[:, pairs] @ np.log(usual / self.class_shares)
+        return _times(self.prior, odds)
 
 
 def fit_votes(
@@ -210,7 +214,7 @@ class _Known:
         if self.class_shares is not None:
             tilt = factors_for_shares(posterior, self.weight, self.class_shares)
             posterior = normalize(posterior * tilt)
-        posterior[rows] = np.eye(len(tilt))[self.gold[rows]]
+        posterior[rows] = self.gold[rows, None] == np.arange(len(tilt))
         return posterior, tilt
 
 
@@ -294,18 +298,22 @@ def _log_likelihood(
     votes: sparse.csr_array, sources: Sources, crowd: AnnotatorFit | None, rates: RuleRates | None
 ) -> Floats:
     """Return log P(votes | class) under the fitted models, of shape (n_rows, n_classes)."""
-    total = np.zeros((votes.shape[0], sources.n_classes))
+    parts = []
     if crowd is not None:
         annotator, label = sources.source[~sources.is_rule], sources.label[~sources.is_rule]
-        log_rates = crowd.log_rates(np.arange(len(label)), annotator, label)
-        total += sources.of_annotators(votes) @ log_rates
+        counted = sources.of_annotators(votes)
+        parts.append(crowd.log_likelihood(counted, np.arange(len(label)), annotator, label))
     if rates is not None:
         rules = sources.of_rules(votes, np.ones(votes.shape[0]))
-        total += rates.log_likelihood(rules.votes, rules.counted)
-    return total
+        parts.append(rates.log_likelihood(rules.votes, rules.counted))
+    return reduce(np.add, parts)
 
 
 def _times(prior: Floats, log_likelihood: Floats) -> Floats:
-    """Return the posterior. No class is ruled out by rounding."""
-    top = log_likelihood.max(axis=1, keepdims=True)
-    return normalize(prior * np.exp((log_likelihood - top).clip(-100)))
+    """Turn `log_likelihood` into the posterior, in place. No class is ruled out by rounding."""
+    table = log_likelihood
+    table -= table.max(axis=1, keepdims=True)
+    np.exp(table.clip(-100, out=table), out=table)
+    table *= prior
+    table /= table.sum(axis=1, keepdims=True)
+    return table
