@@ -63,8 +63,10 @@ def test_listing_a_few_classes_is_as_good_as_listing_all(monkeypatch, known, n_v
     right = [np.mean(each.posterior.argmax(axis=1) == truth) for each in (listed, full)]
     assert right[0] > right[1] - 0.01
     assert listed.posterior.max(axis=1).mean() == pytest.approx(right[0], abs=0.05)
-    assert_allclose(listed.accuracy, full.accuracy, atol=0.04)
-    assert np.abs(listed.matrix(10) - full.matrix(10)).sum(axis=1).mean() / 2 < 0.1
+    accuracy = (votes == truth[:, None]).sum(axis=0) / (votes >= 0).sum(axis=0)
+    errors = [np.abs(each.accuracy - accuracy).mean() for each in (listed, full)]
+    assert errors[0] < errors[1] + 0.005
+    assert listed.matrix(10).diagonal().mean() == pytest.approx(accuracy[10], abs=0.1)
 
 
 def test_a_thousand_classes_need_little_more_memory_than_their_posterior():

@@ -1,8 +1,9 @@
 """The classes that each row may be, so that the work on votes follows them and not the classes.
 
-Among thousands of classes, a row is one that somebody named or that its features suggest, or else
-any of the *rest*, which its votes do not tell apart. So each row lists a few classes, and a last
-column stands for the rest. Where the classes are few, every row lists them all, and has no rest.
+Among thousands of classes, a row is one that somebody named, or a look-alike of that, or one that
+its features suggest. Or else it is any of the *rest*, which its votes do not tell apart. So each
+row lists a few classes, and a last column stands for the rest. Where the classes are few, every row
+lists them all, and has no rest.
 """
 
 from typing import Any, Self
@@ -21,6 +22,8 @@ WIDTH = 24
 SUGGESTED = 6
 #: NumPy is slow along short rows, so tables of fewer columns than this are stored by column.
 FEW_COLUMNS = 8
+# A look-alike's claim to a column, beside that of the label which it is mistaken for.
+_SLIGHT = 1e-3
 
 
 @attrs.frozen(eq=False)
@@ -39,7 +42,7 @@ class Listing:
 
     @classmethod
     def choose(cls, tally: sparse.csr_array, proba: Floats | None, gold: Indices) -> Self:
-        """List each row's gold class, then its labels by their votes, then its likeliest classes.
+        """List each row's gold class, then its labels and likeliest classes, then look-alikes.
 
         `tally` holds the votes for each label. It and `proba` have shape (n_rows, n_classes).
         """
@@ -47,6 +50,7 @@ class Listing:
         if n_classes <= WIDTH:
             return cls(None, n_classes)
         claims = tally + one_each(gold.clip(0), np.where(gold >= 0, np.inf, 0), n_classes)
+        claims += _SLIGHT * tally @ _look_alikes(tally)
         if proba is not None:
             likeliest = np.array([np.argpartition(-row, SUGGESTED)[:SUGGESTED] for row in proba])
             rows = np.arange(n_rows).repeat(SUGGESTED), likeliest.ravel()
@@ -187,6 +191,14 @@ class Cells:
         """Return the counts as a table of groups by classes."""
         kept = self.of_class < self.shape[1]
         return sparse.csr_array((counts[kept], (self.group[kept], self.of_class[kept])), self.shape)
+
+
+def _look_alikes(tally: sparse.csr_array) -> sparse.csr_array:
+    """Mark for each label the other that shares most rows with it, if that is more than one."""
+    together = sparse.csr_array(tally.T @ tally)
+    together -= sparse.diags_array(together.diagonal())
+    is_often = together.max(axis=1).toarray() > 1
+    return sparse.csr_array(one_each(together.argmax(axis=1), 1.0 * is_often, tally.shape[1]))
 
 
 def arrange(table: NDArray[Any]) -> NDArray[Any]:
