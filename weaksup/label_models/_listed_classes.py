@@ -195,8 +195,8 @@ class Cells:
 
 def _look_alikes(tally: sparse.csr_array) -> sparse.csr_array:
     """Mark for each label the other that shares most rows with it, if that is more than one."""
-    together = sparse.csr_array(tally.T @ tally)
-    together -= sparse.diags_array(together.diagonal())
+    together: Any = tally.T @ tally
+    together = sparse.csr_array(together - sparse.diags_array(together.diagonal()))
     is_often = together.max(axis=1).toarray() > 1
     return sparse.csr_array(one_each(together.argmax(axis=1), 1.0 * is_often, tally.shape[1]))
 

@@ -24,7 +24,7 @@ _TURNS = 5
 # With this many rows of votes, the third turn is as good as the fifth.
 _MANY_ROWS, _TURNS_FOR_MANY = 100_000, 3
 # More rows do not make a rule's precision surer than this many random ones would, since its errors
-# follow the features. benchmarks/labeling_functions.py measures how often the intervals then miss.
+# follow the features. The benchmark `votes` measures how often the intervals then miss.
 _WORTH_OF_A_RULE, _WORTH_OF_AN_INDEPENDENT_RULE = 8.0, 100.0
 
 
