@@ -24,7 +24,7 @@ SOFT = "extra trees on soft labels"
 
 
 def other_problems(data: Data) -> Table:
-    """Each problem yields weaksup's error and the baseline's, for each of its tasks."""
+    """Each task yields weaksup's error, the baseline's, and weaksup's estimate of its own."""
     problems = [
         ("candidate sets", "test error", SOFT, _candidate_sets(data)),
         ("bags of about 8", "test error", SOFT, _bags(data, 8)),
@@ -35,11 +35,11 @@ def other_problems(data: Data) -> Table:
         ("topics", "1 − NMI", "LDA", _topics(data, LatentDirichletAllocation)),
         ("topics", "1 − NMI", "NMF", _topics(data, NMF)),
     ]
-    rows = [
-        [problem, measure, *np.mean(list(errors), axis=0), baseline]
-        for problem, measure, baseline, errors in problems
-    ]
-    return Table(["Problem", "Measure", "weaksup", "Baseline", "Which is"], rows)
+    rows = []
+    for problem, measure, baseline, errors in problems:
+        ours, theirs, *estimate = np.mean(list(errors), axis=0)
+        rows.append([problem, measure, ours, *(estimate or [""]), theirs, baseline])
+    return Table(["Problem", "Measure", "weaksup", "By `risks_`", "Baseline", "Which is"], rows)
 
 
 def _by_soft_labels(X, shares, X_test):
@@ -58,6 +58,7 @@ def _candidate_sets(data):
             yield [
                 np.mean(ours.fit(X[train], sets[train]).predict(X[test]) != y[test]),
                 np.mean(_by_soft_labels(X[train], shares, X[test]) != y[test]),
+                ours.risks_ @ ours.class_shares_,
             ]
 
 
@@ -69,6 +70,7 @@ def _bags(data, size):
         yield [
             np.mean(ours.fit(X[train], shares, groups=bag).predict(X[test]) != y[test]),
             np.mean(_by_soft_labels(X[train], shares, X[test]) != y[test]),
+            ours.risks_ @ ours.class_shares_,
         ]
 
 
@@ -89,7 +91,8 @@ def _co_training(data, has_two_images):
             few[np.flatnonzero(y == parity)[:5]] = parity
         ours = CoTrainingClassifier(criterion="accuracy", random_state=seed)
         models = ours, SelfTrainingClassifier(extra_trees())
-        yield [np.mean(model.fit(X, few).predict(X_test) != y_test) for model in models]
+        errors = [np.mean(model.fit(X, few).predict(X_test) != y_test) for model in models]
+        yield [*errors, ours.risks_ @ ours.class_shares_]
 
 
 def _demixing(data):

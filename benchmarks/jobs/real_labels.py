@@ -3,8 +3,10 @@
 from functools import partial
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.model_selection import KFold
+from sklearn.pipeline import make_pipeline
 
 from benchmarks.audits import by_cleanlab, by_weaksup, judge
 from benchmarks.baselines import best_class, extra_trees, logistic, vote_shares
@@ -93,6 +95,9 @@ def _peers(task, draws, rng):
         model = logistic().fit(X[train], majority[train])
         scores[np.ix_(held_out, model.classes_)] = model.predict_proba(X[held_out])
     both, guess = np.hstack([votes, scores]), (votes + scores) / (1 + has_vote[:, None])
+    # On soft labels, this makes a stronger peer than logistic regression on hard ones.
+    kernel = Nystroem(gamma=0.5 / X.shape[1], n_components=500, random_state=0)
+    kernel_ridge = make_pipeline(kernel, RidgeCV())
 
     for rows in draws:
         is_gold, gold = np.isin(np.arange(len(X)), rows), np.eye(n_classes)[truth[rows]]
@@ -106,9 +111,11 @@ def _peers(task, draws, rng):
             },
         )
         stack = LogisticRegression(C=3).fit(both[rows], truth[rows])
-        labels = np.where(is_gold, truth, stack.predict(both))
-        predicted = logistic().fit(X, labels).predict(task["X_test"])
-        yield "stacking", {"labels": labels, "predicted": predicted}
+        soft = np.zeros_like(votes)
+        soft[:, stack.classes_] = stack.predict_proba(both)
+        soft[rows] = gold
+        predicted = kernel_ridge.fit(X, soft).predict(task["X_test"]).argmax(axis=1)
+        yield "stacking", {"labels": soft.argmax(axis=1), "predicted": predicted}
         shares = [
             ppi_mean_pointestimate(gold[:, k], guess[rows, k], guess[~is_gold, k])
             for k in range(n_classes)

@@ -33,6 +33,9 @@ def rules(data: Data) -> Table:
             test_error = np.mean(model.predict(task["X_test"]) != task["y_test"])
             found.add("all six", title, {**errors, "test error": test_error, **more})
             found.add(name, title, errors)
+        found.add(
+            "all six", "weaksup", {"test error by `risks_`": fitted.risks_ @ fitted.class_shares_}
+        )
         for is_held in _precisions_held(fitted.rule_table(), votes, truth):
             found.add("all six", "weaksup", {"precisions held": is_held})
 
