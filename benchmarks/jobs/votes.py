@@ -22,7 +22,10 @@ def rules(data: Data) -> Table:
         task, rng = data.weak(f"rules/{name}"), np.random.default_rng(0)
         X, votes, truth = task["X"], task["weak"], task["y_true"]
         covered = (votes >= 0).any(axis=1)
-        fitted = LabelingFunctionClassifier(criterion="accuracy", random_state=0).fit(X, votes)
+        fitted = LabelingFunctionClassifier(
+            classes=_classes(votes), criterion="accuracy", random_state=0
+        )
+        fitted.fit(X, votes)
         answers = {"weaksup": (fitted.posterior_, fitted, {})}
         for title, method in methods.items():
             scores, seconds = timed(method, votes)
@@ -46,6 +49,11 @@ def rules(data: Data) -> Table:
     return found.table()
 
 
+def _classes(votes):
+    """Every method is told the classes, so that all their scores have the same columns."""
+    return np.arange(votes.max() + 1)
+
+
 def _models_of_rules():
     """Return functions from votes to scores."""
     from snorkel.labeling.model import LabelModel
@@ -56,7 +64,9 @@ def _models_of_rules():
         return model.predict_proba(votes)
 
     return {
-        "weaksup, votes alone": lambda votes: aggregate_votes(votes).posterior,
+        "weaksup, votes alone": lambda votes: (
+            aggregate_votes(votes, classes=_classes(votes)).posterior
+        ),
         "majority": lambda votes: vote_shares(votes, votes.max() + 1),
         "Snorkel": snorkel,
     }
