@@ -56,7 +56,7 @@ def encode_labels(
         marker = str(unlabeled) if values.dtype.kind == "U" else unlabeled
         labelled[labelled] = ~np.isin(values[labelled], np.array([marker]))
     try:
-        labels, positions = np.unique(values[labelled], return_inverse=True)
+        labels, positions = _number(values[labelled])
     except TypeError as error:
         kinds = sorted({type(value).__name__ for value in values[labelled]})
         raise ValueError(f"y mixes labels of the types {kinds}. Convert them to one.") from error
@@ -88,6 +88,15 @@ def encode_complete(y: ArrayLike, *, n_rows: int | None = None) -> tuple[NDArray
             f"{codes.argmin()}. Leave those rows out, and predict them after fitting."
         )
     return labels, codes
+
+
+def _number(values: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
+    """Return the sorted distinct values, and each one's position. Small codes need no sorting."""
+    is_integer = values.dtype.kind in "iu" and len(values)
+    if is_integer and values.min() >= 0 and values.max() < len(values):
+        is_used = np.bincount(values.astype(np.intp, copy=False)) > 0
+        return np.flatnonzero(is_used).astype(values.dtype), (np.cumsum(is_used) - 1)[values]
+    return np.unique(values, return_inverse=True)
 
 
 def _as_column(y: Any) -> NDArray[Any]:

@@ -31,9 +31,12 @@ def is_recoverable(mixing: ArrayLike, *, tolerance: float = 1e-9) -> bool:
     False
     """
     mixing = _check_square(mixing, "mixing")
-    if np.linalg.matrix_rank(mixing) < len(mixing):
+    try:
+        inverse = np.linalg.inv(mixing)
+    except np.linalg.LinAlgError:
         return False
-    inverse = np.linalg.inv(mixing)
+    if np.abs(inverse).max() * np.abs(mixing).max() * len(mixing) * np.finfo(float).eps > 1:
+        return False  # it is singular but for rounding
     off_diagonal = ~np.eye(len(mixing), dtype=bool)
     return bool((np.diag(inverse) > 0).all() and (inverse[off_diagonal] <= tolerance).all())
 
@@ -81,6 +84,9 @@ def mixing_from_flip_rates(flip_rates: ArrayLike, class_shares: ArrayLike) -> Fl
 
 def normalize(weights: Floats) -> Floats:
     """Scale each row to sum to 1. A row of zeros becomes uniform."""
+    totals = weights.sum(axis=-1, keepdims=True)
+    if totals.all():
+        return np.asarray(weights / totals)
     weights = np.where(weights.any(axis=-1, keepdims=True), weights, 1.0)
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
@@ -104,6 +110,8 @@ def complete(known: Floats, weights: Floats) -> Floats:
     With counts as the weights, this is the maximum likelihood row that has the known entries.
     """
     unknown = np.isnan(known)
+    if unknown.all():
+        return normalize(np.maximum(weights, np.finfo(float).tiny))
     left = np.maximum(1 - np.nansum(known, axis=-1, keepdims=True), 0)
     weights = np.where(unknown, np.maximum(weights, np.finfo(float).tiny), 0)
     return np.where(unknown, left * normalize(weights), known)

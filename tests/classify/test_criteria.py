@@ -15,33 +15,30 @@ WEIGHTS = np.eye(3)[Y] / np.bincount(Y)
 
 
 def risks(gains):
-    return corrected_risks((PROBA @ gains).argmax(axis=1), WEIGHTS)
+    return corrected_risks((PROBA * gains).argmax(axis=1), WEIGHTS)
 
 
 GRID = np.array(
-    [
-        risks(np.diag(np.exp([0, a, b])))
-        for a, b in product(np.arange(0.3, 1.2, 0.03), np.arange(1, 5, 0.04))
-    ]
+    [risks(np.exp([0, a, b])) for a, b in product(np.arange(0.3, 1.2, 0.03), np.arange(1, 5, 0.04))]
 )
 
 
 def test_no_rule_on_a_fine_grid_has_a_smaller_worst_risk():
-    found = risks(minimise_worst_risk(PROBA, WEIGHTS, np.eye(3), np.full(3, np.nan), SIZES))
+    found = risks(minimise_worst_risk(PROBA, WEIGHTS, np.ones(3), np.full(3, np.nan), SIZES))
     assert found.max() <= GRID.max(axis=1).min() + 0.002
 
 
 def test_a_level_is_met_at_the_least_cost_to_the_other_classes():
     found = risks(
-        minimise_worst_risk(PROBA, WEIGHTS, np.eye(3), np.array([np.nan, np.nan, 0.05]), SIZES)
+        minimise_worst_risk(PROBA, WEIGHTS, np.ones(3), np.array([np.nan, np.nan, 0.05]), SIZES)
     )
     assert 0.04 < found[2] <= 0.05
     assert found[:2].max() <= GRID[GRID[:, 2] <= 0.05, :2].max(axis=1).min() + 0.01
 
 
 def test_predicted_shares_can_be_matched():
-    gains = match_predicted_shares(PROBA, np.ones(6000), np.eye(3), np.array([0.2, 0.3, 0.5]))
-    shares = np.bincount((PROBA @ gains).argmax(axis=1)) / 6000
+    gains = match_predicted_shares(PROBA, np.ones(6000), np.ones(3), np.array([0.2, 0.3, 0.5]))
+    shares = np.bincount((PROBA * gains).argmax(axis=1)) / 6000
     assert shares == pytest.approx([0.2, 0.3, 0.5], abs=0.005)
 
 

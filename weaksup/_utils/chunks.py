@@ -16,6 +16,8 @@ from weaksup._utils.jobs import Jobs
 # Small enough that temporary tables cost little memory, and large enough to hide Python's time.
 _CHUNK_CELLS = 500_000
 _LEAST_ROWS = 1_000
+# Cells of a table that fit in the processor's cache, with the temporary tables made from them.
+_CACHED_CELLS = 100_000
 _BAR_STEPS = 10
 _QUIET = Jobs()
 
@@ -60,6 +62,12 @@ def over_rows(
         rows: NDArray[Any] = map_chunks(partial(_anywhere, function), X, shape=shape, dtype=dtype)
         return rows
     return np.asarray(function(X))
+
+
+def cached_batches(table: NDArray[Any]) -> Iterator[slice]:
+    """Yield slices of a table's rows that are small enough to stay in the processor's cache."""
+    step = max(_CACHED_CELLS // table.shape[1], 1)
+    return (slice(start, start + step) for start in range(0, len(table), step))
 
 
 def align(values: Any, X: Any) -> Any:

@@ -8,6 +8,20 @@ from scipy import sparse
 from weaksup.typing import Floats, Indices, Mask
 
 
+def stable_order(values: Floats | Indices) -> Indices:
+    """Return the order that sorts values, with ties in their present order.
+
+    NumPy's own stable sort has no vector instructions, and is slower than these two plain ones.
+    """
+    order = np.argsort(values)
+    ordered = values[order]
+    is_greater = ordered[1:] != ordered[:-1]
+    if is_greater.all():
+        return order
+    before = np.append(0, np.cumsum(is_greater)) * len(values)
+    return np.asarray(np.sort(before + order) - before)
+
+
 def is_alone(units: Indices) -> Mask:
     """Mark the rows that are a unit by themselves."""
     return np.asarray(np.bincount(units)[units] == 1)
@@ -18,7 +32,7 @@ def first_units(units: Indices, weight: Floats, limit: int) -> Indices:
 
     Units are numbered at random, so this is a random sample that ignores the rows' own order.
     """
-    rows = np.argsort(units, kind="stable")
+    rows = stable_order(units)
     rows = rows[weight[rows] > 0]
     return np.asarray(rows[units[rows] <= units[rows[:limit][-1]]])
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from weaksup._utils.rows import stable_order
 from weaksup._utils.validation import check_level
 from weaksup.typing import Floats, Indices
 
@@ -19,7 +20,7 @@ def select_rows(proba: Floats, fdr: float | None = None) -> Indices:
     """
     proba = np.asarray(proba)
     candidates = np.flatnonzero(proba > (0.5 if fdr is None else 0))
-    order = candidates[np.argsort(-proba[candidates], kind="stable")]
+    order = candidates[stable_order(-proba[candidates])]
     if fdr is None:
         return order
     false_share = np.cumsum(1 - proba[order]) / np.arange(1, len(order) + 1)

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 from scipy.optimize import nnls
 
+from weaksup._utils.linalg import pseudo_inverse
 from weaksup._utils.pickles import StampedEstimator
 from weaksup.backends.evidence_curve import EvidenceCurve, level_set_curve
 from weaksup.backends.starts import start_from_corners
@@ -125,8 +126,8 @@ def _demix(backend: Backend, samples: Samples, start: Floats) -> Floats:
     the blends. The calls find the classes among those, and each sample's shares are the ones that
     best explain its mean scores by the classes'.
     """
-    means = samples.mean(samples.scores @ np.linalg.pinv(start, rtol=1e-6))
-    basis = blends_towards(np.linalg.pinv(means, rtol=1e-6), normalize(samples.sizes))
+    means = samples.mean(samples.scores @ pseudo_inverse(start))
+    basis = blends_towards(pseudo_inverse(means), normalize(samples.sizes))
     vertices = find_vertices(
         lambda blends: checked_nu(backend, samples.blend(blends @ basis)),
         np.zeros(len(basis), dtype=bool),

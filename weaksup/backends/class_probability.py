@@ -4,8 +4,13 @@ import numpy as np
 
 from weaksup._utils.validation import check_choice
 from weaksup.backends.base import Backend
-from weaksup.backends.starts import purest_first, start_from_corners, start_from_own_samples
-from weaksup.calibration import Batch, fit_jointly, measure_noise, refine_mixing
+from weaksup.backends.starts import (
+    purest_first,
+    start_from_corners,
+    start_from_own_samples,
+    steady_start,
+)
+from weaksup.calibration import Batch, Link, calibrate, can_fit_jointly, fit_jointly, refine_mixing
 from weaksup.diagnostics import p_value_of_no_difference
 from weaksup.discrete import greatest_nu
 from weaksup.model import with_pure_components
@@ -98,12 +103,14 @@ def _fit_mixing(samples: Samples, known: Floats) -> Floats:
     if len(known) == 2 and is_pure.any() and p_value_of_no_difference(subsample) > _ALIKE:
         # Any residue would be made of noise, and κ* of a distribution within itself is 1.
         return np.tile(known[is_pure][0], (2, 1))
-    start = start_from_corners(samples, known)
-    if start is None:
-        start = start_from_own_samples(subsample, known)
-    else:
-        for _ in range(_RESTARTS):
-            start = fit_jointly(subsample, start, _purity_prior(subsample, start, known))[1]
+    corners = start_from_corners(samples, known)
+    start = start_from_own_samples(subsample, known) if corners is None else corners
+    if not can_fit_jointly(subsample, start):
+        if corners is None:
+            start = steady_start(subsample, start)
+        return refine_mixing(samples, calibrate(subsample, start), start)
+    for _ in range(0 if corners is None else _RESTARTS):
+        start = fit_jointly(subsample, start, _purity_prior(subsample, start, known))[1]
     prior, has_sample = _purity_prior(subsample, start, known), (known == 1).any(axis=0)
     if (~has_sample).sum() == 1:
         # The residue may not exist at all, and the prior would invent it from noise.
@@ -114,9 +121,10 @@ def _fit_mixing(samples: Samples, known: Floats) -> Floats:
 
 def _purity_prior(samples: Samples, flip_rates: Floats, known: Floats) -> Floats:
     """Return how many known rows of each class each row counts as, of shape (n_classes, n_rows)."""
-    unmixed = samples.scores @ np.linalg.pinv(flip_rates, rtol=1e-6)
+    link, reading = Link.start(samples.scores, samples.weight, flip_rates)
+    unmixed = samples.scores @ link.unmixing
     sizes = samples.weight @ unmixed.clip(0, 1)
-    firmness = _FIRMNESS / (1 + measure_noise(unmixed, samples.weight).mean() / _SMOOTH) ** 2
+    firmness = _FIRMNESS / (1 + reading.noise(samples.weight).mean() / _SMOOTH) ** 2
     # Pure samples may overlap each other as much as they like.
     firmness *= 0 if (known == 1).any() else 1 - 2 / len(flip_rates)
     prior = np.zeros(unmixed.shape[::-1])

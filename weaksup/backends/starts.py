@@ -10,6 +10,9 @@ import numpy as np
 from scipy import linalg
 from sklearn.exceptions import ConvergenceWarning
 
+from weaksup._utils.linalg import pseudo_inverse
+from weaksup._utils.rows import one_each, stable_order
+from weaksup._utils.shortlist import Shortlist
 from weaksup.calibration import calibrate
 from weaksup.mixing import flip_rates_from_mixing, normalize
 from weaksup.model import guess_mixing
@@ -24,6 +27,10 @@ _CLEAR_LEAD = 1.5
 _MOST_DOUBTED = 12
 # Enough clusters that a rare class gets one, and few enough that none is only stray rows.
 _CLUSTERS_PER_CLASS = 3
+# A row in which this many other classes come first is not among a class's purest.
+_MOST_RANKED = 32
+# How many rows the usual rates count as in a steadied start.
+_USUAL_ROWS = 30
 
 
 def start_from_own_samples(samples: Samples, known: Floats) -> Floats:
@@ -36,15 +43,38 @@ def start_from_own_samples(samples: Samples, known: Floats) -> Floats:
     own = (guess == guess.max(axis=0)).T
     # The scores themselves rank best, unless some class must be read from a shared sample.
     if not (np.array_equal(own, np.eye(len(known))) and np.array_equal(known == 0, known.T == 0)):
-        unmixed = unmixed @ np.linalg.pinv(flip_rates_from_mixing(guess, samples.sizes))
-    counts = np.empty(own.shape)
+        unmixed = unmixed @ pseudo_inverse(flip_rates_from_mixing(guess, samples.sizes))
+    counts, penalty = own * 1.0, np.sqrt(own @ samples.sizes)
     for index, order in enumerate(purest_first(unmixed, samples)):
+        if not len(order):
+            continue
         sample, weight = samples.sample[order], samples.weight[order]
         hits = np.cumsum(weight * own[index, sample])
         # Purity less a penalty that is steep enough to keep the cut off a few lucky rows.
-        cut = np.argmax((hits - np.sqrt(hits[-1])) / np.cumsum(weight)) + 1
+        cut = np.argmax((hits - penalty[index]) / np.cumsum(weight)) + 1
         counts[index] = np.bincount(sample[:cut], weight[:cut], samples.n_samples)
     return normalize((counts + 0.5 / samples.n_samples) * (known.T != 0))
+
+
+def steady_start(samples: Samples, flip_rates: Floats) -> Floats:
+    """Shrink rates that were read off a few rows of each class, where no search will mend them.
+
+    Chance leaves out flips that a class has, and makes the rates near singular. So they move
+    towards the usual share of flips, spread over the labels as the scores of the class's own rows
+    are. Scores show that without the noise of counting. Rates of 0 stay so.
+    """
+    n_classes, scores, label = len(flip_rates), samples.scores, samples.sample
+    best = scores.argmax(axis=1)
+    sureness = samples.weight * (best == label) * scores[np.arange(len(best)), best] ** 2
+    usual = normalize((one_each(label, sureness, samples.n_samples).T @ scores).clip(0))[:n_classes]
+    is_flip, kept = flip_rates > 0, np.diag(flip_rates).mean()
+    np.fill_diagonal(is_flip, False)
+    usual *= is_flip
+    # Whatever flips the scores do not show are taken to be even.
+    unshown = (1 - kept - usual.sum(axis=1)).clip(1e-3) / is_flip.sum(axis=1).clip(1)
+    usual = (1 - kept) * normalize(usual + unshown[:, None] * is_flip) * is_flip
+    np.fill_diagonal(usual, kept * (np.diag(flip_rates) > 0))
+    return normalize(len(label) / n_classes * flip_rates + _USUAL_ROWS * usual)
 
 
 def start_from_corners(samples: Samples, known: Floats) -> Floats | None:
@@ -74,13 +104,16 @@ def start_from_corners(samples: Samples, known: Floats) -> Floats | None:
     return starts[int(np.argmax(fits))] if max(fits) > to_beat else None
 
 
-def purest_first(unmixed: Floats, samples: Samples) -> Indices:
-    """Order the rows for each class, by its lead over the next, as (n_classes, n_rows)."""
-    second, first = np.partition(unmixed, -2, axis=1)[:, -2:].T
+def purest_first(unmixed: Floats, samples: Samples) -> list[Indices]:
+    """Order the rows for each class, by its lead over the next. Hopeless rows may be left out."""
+    ranked = Shortlist.of(unmixed, _MOST_RANKED)
     # Ties broken by row order would leak the sample, as rows are often sorted by it.
     shuffled = np.argsort(samples.units)
-    behind = (np.where(first == unmixed.T, second, first) - unmixed.T)[:, shuffled]
-    return shuffled[np.argsort(behind, axis=1, kind="stable")]
+    values = ranked.take(unmixed)[shuffled]
+    second, first = np.sort(values, axis=1)[:, -2:].T[:, :, None]
+    behind = np.where(first == values, second, first) - values
+    by_class = Shortlist(ranked.columns[shuffled], ranked.n_columns).by_column(behind)
+    return [shuffled[rows[stable_order(gaps)]] for rows, gaps in by_class]
 
 
 def _principal_scores(samples: Samples, n_directions: int) -> Floats:

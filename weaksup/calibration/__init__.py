@@ -6,12 +6,12 @@ from weaksup.calibration._likelihood import (
     calibrate,
     calibrate_rows,
     calibrate_to_classes,
+    can_fit_jointly,
     fit_jointly,
-    linked_posterior,
-    posterior,
     refine_mixing,
 )
-from weaksup.calibration._link import Link, measure_noise
+from weaksup.calibration._link import Link
+from weaksup.calibration._readings import posterior
 
 __all__ = [
     "Batch",
@@ -21,11 +21,10 @@ __all__ = [
     "calibrate",
     "calibrate_rows",
     "calibrate_to_classes",
+    "can_fit_jointly",
     "corrected_risks",
     "effective_sizes",
     "fit_jointly",
-    "linked_posterior",
-    "measure_noise",
     "posterior",
     "refine_mixing",
     "unmixed_weights",

@@ -6,6 +6,7 @@ errors of a rule, can be counted on all rows with that class's weights.
 
 import numpy as np
 
+from weaksup._utils.linalg import precision, pseudo_inverse
 from weaksup.scoring import Samples
 from weaksup.typing import Floats, Indices
 
@@ -16,8 +17,10 @@ def unmixed_weights(samples: Samples, mixing: Floats) -> Floats:
     They solve P̃ = ΠP, by weighted least squares if there are more samples than classes.
     """
     root = np.sqrt(samples.sizes)
-    unmixing = np.linalg.pinv(root[:, None] * mixing, rtol=1e-6) / root
-    return np.asarray(unmixing.T[samples.sample] * samples.weight[:, None])
+    unmixing = pseudo_inverse(root[:, None] * mixing) / root
+    weights = np.ascontiguousarray(unmixing.T, precision(unmixing))[samples.sample]
+    weights *= samples.weight.astype(weights.dtype)[:, None]
+    return np.asarray(weights)
 
 
 def effective_sizes(weight: Floats, class_weights: Floats) -> Floats:
@@ -25,7 +28,9 @@ def effective_sizes(weight: Floats, class_weights: Floats) -> Floats:
 
     `weight` is the rows' own, of shape (n_rows,), and `class_weights` is (n_rows, n_classes).
     """
-    return np.asarray(1 / np.maximum((1 / weight) @ class_weights**2, 1e-12))
+    inverse = (1 / weight).astype(class_weights.dtype)
+    squares = np.einsum("i,ij,ij->j", inverse, class_weights, class_weights)
+    return np.asarray(1 / np.maximum(squares, 1e-12), dtype=float)
 
 
 def corrected_risks(predicted: Indices, weights: Floats) -> Floats:

@@ -1,23 +1,25 @@
 """The link from scores of the weak labels to probabilities of the true classes."""
 
-from typing import Any, Self
+from collections.abc import Iterator
+from typing import Literal, Self
 
 import attrs
 import numpy as np
-from numpy.typing import DTypeLike
-from sklearn.utils import gen_batches
 
-from weaksup.typing import Floats, Mask
+from weaksup._utils.linalg import pseudo_inverse
+from weaksup.calibration._readings import MANY_CLASSES, Reading, read
+from weaksup.typing import Floats, Indices, Mask
 
 # The knee is wider than the noise that the scores show, by as much again within these limits. So
 # very sure scores, which show none, keep the order of their logarithms.
 _EXTRA_WIDTH = (0.0005, 0.01)
 # A slope of 1 on the linear term then means a log odds of 4 between two pure classes.
 _LINEAR_SCALE = 4.0
-# Cells of a table of rows by classes that fit in the processor's cache.
-_BATCH_CELLS = 100_000
-# Up to this size time hardly matters, and rounding should not show in a result.
-_DOUBLE_CELLS = 50_000
+# Cells of a table of rows by classes that fit in the processor's cache. A batch also has enough
+# rows to pay for what is done once for each class.
+_BATCH_CELLS, _LEAST_BATCH = 100_000, 1_000
+# Among many small classes, chance gives a few more of another label than of their own.
+_NEARLY_ALL = 0.9
 # exp(±30) is as good as 0 or infinity here. Its square leaves room in single precision, whose
 # smallest numbers are very slow.
 _SATURATED = 30
@@ -40,21 +42,37 @@ class Link:
         About the noise in each column of Q.
     coefficients : ndarray of shape (3, n_classes)
         α, β and b.
+    may_shortlist : bool
+        Whether the classes are read mostly from the columns in their own places, so that a row's
+        best scores name its likeliest classes.
     """
 
     unmixing: Floats
     width: Floats
     coefficients: Floats
+    may_shortlist: bool
 
     @classmethod
-    def start(cls, scores: Floats, weight: Floats, flip_rates: Floats) -> Self:
-        """Return the link that trusts scores of shape (n_rows, n_columns), up to their noise."""
-        unmixing = np.linalg.pinv(flip_rates, rtol=1e-6)
-        noise = measure_noise(scores @ unmixing, weight)
+    def start(
+        cls, scores: Floats, weight: Floats, flip_rates: Floats, favoured: Indices | None = None
+    ) -> tuple[Self, Reading]:
+        """Return the link that trusts some scores up to their noise, and its reading of them.
+
+        `favoured` is the class that each row's labels speak for, which a shortlist must have.
+        """
+        unmixing = pseudo_inverse(flip_rates)
+        n_columns, n_classes = unmixing.shape
+        in_place = np.mean(unmixing.argmax(axis=0) == np.arange(n_classes))
+        may_shortlist = n_columns == n_classes and bool(in_place > _NEARLY_ALL)
+        reading = read(scores, unmixing, favoured if may_shortlist else None)
+        noise = reading.noise(weight)
         width = noise + noise.clip(*_EXTRA_WIDTH)
-        coefficients = np.zeros((3, len(flip_rates)))
+        coefficients = np.zeros((3, n_classes))
         coefficients[0], coefficients[2] = 1, np.log(width)
-        return cls(unmixing=unmixing, width=width, coefficients=coefficients)
+        link = cls(
+            unmixing=unmixing, width=width, coefficients=coefficients, may_shortlist=may_shortlist
+        )
+        return link, reading
 
     def without(self, absent: Mask) -> Self:
         """Return the link that gives some classes no probability."""
@@ -66,50 +84,86 @@ class Link:
         coefficients[2] += np.log(factors)
         return attrs.evolve(self, coefficients=coefficients)
 
-    def terms(self, scores: Floats, dtype: DTypeLike = float) -> Floats:
-        """Return what α and β multiply, of shape (2, n_classes, n_rows)."""
-        terms = np.empty((2, len(self.width), len(scores)), dtype)
+    def terms(self, reading: Reading) -> Floats:
+        """Return what α and β multiply, as two of the reading's tables."""
+        terms = np.empty((2, *reading.unmixed.shape), reading.unmixed.dtype)
         knee, ratio = terms
-        ratio[:] = (self.unmixing / self.width).T @ scores.T
+        width = reading.spread(self.width)
+        np.multiply(reading.unmixed, 1 / width, out=ratio)
         np.exp(ratio.clip(-_SATURATED, _SATURATED, out=knee), out=knee)
         # This is softplus. NumPy's log1p is several times slower than log and its rounding error.
         rounded = 1 + knee
         knee -= rounded - 1
         np.maximum(np.log(rounded) + knee / rounded, ratio, out=knee)
         np.log(np.add(knee, 1e-9, out=knee), out=knee)
-        ratio *= (_LINEAR_SCALE * self.width / np.maximum(self.width, 1)).astype(dtype)[:, None]
+        ratio *= _LINEAR_SCALE * width / np.maximum(width, 1)
         return terms
 
     def __call__(self, scores: Floats) -> Floats:
         """Return P(class | scores), of shape (n_rows, n_classes)."""
-        dtype = precision(scores)
-        coefficients = self.coefficients.astype(dtype)
-        proba = np.empty((len(self.width), len(scores)))
-        for rows in gen_batches(len(scores), max(_BATCH_CELLS // len(self.width), 1000)):
-            proba[:, rows] = evaluate(coefficients, self.terms(scores[rows], dtype))
-            proba[:, rows] /= proba[:, rows].sum(axis=0)
-        return proba.T
+        proba = np.empty((len(scores), len(self.width)), order=self._order)
+        for rows in self._batches(len(scores)):
+            part = self._proba(read(scores[rows], self.unmixing)).T
+            np.divide(part, part.sum(axis=1, keepdims=True, dtype=float), out=proba[rows])
+        return proba
+
+    def posterior(self, flip_rates: Floats, scores: Floats, sample: Indices) -> Floats:
+        """Return P(class | scores, sample), at flip rates of shape (n_classes, n_samples)."""
+        flip_rates = np.asfortranarray(flip_rates)  # each row takes one column
+        batches = list(self._batches(len(scores)))
+        if len(batches) == 1:
+            return self.weigh(scores, sample, flip_rates).posterior(flip_rates)
+        posterior = np.empty((len(scores), len(self.width)), order=self._order)
+        for rows in batches:
+            weighed = self.weigh(scores[rows], sample[rows], flip_rates)
+            posterior[rows] = weighed.posterior(flip_rates)
+        return posterior
+
+    def weigh(self, scores: Floats, sample: Indices, flip_rates: Floats) -> "Weighed":
+        """Read some rows once, for their posteriors at any flip rates that are much like these."""
+        favoured = flip_rates.argmax(axis=0)[sample] if self.may_shortlist else None
+        reading = read(scores, self.unmixing, favoured)
+        return Weighed(reading, self._proba(reading), sample, self.width)
+
+    @property
+    def _order(self) -> Literal["C", "F"]:
+        """The layout of a table of rows by classes, in which work on it is fastest."""
+        return "C" if len(self.width) > MANY_CLASSES else "F"
+
+    def _proba(self, reading: Reading) -> Floats:
+        return evaluate(reading.coefficients(self.coefficients), self.terms(reading))
+
+    def _batches(self, n_rows: int) -> Iterator[slice]:
+        step = max(_BATCH_CELLS // len(self.width), _LEAST_BATCH)
+        return (slice(start, start + step) for start in range(0, n_rows, step))
 
 
-def precision(scores: Floats) -> type[np.floating[Any]]:
-    """Return the type to compute in: for many scores, one that is twice as fast and fine enough."""
-    return np.float32 if scores.size > _DOUBLE_CELLS else np.float64
+@attrs.frozen(eq=False)
+class Weighed:
+    """Rows that a link has read, with their samples. Flip rates are (n_classes, n_samples)."""
 
+    reading: Reading
+    proba: Floats
+    sample: Indices
+    width: Floats
 
-def measure_noise(unmixed: Floats, weight: Floats) -> Floats:
-    """Return the noise in each column of Q, from its negative part, which no probability has."""
-    negative = np.minimum(unmixed, 0)
-    return np.asarray(np.sqrt(weight @ negative**2 / np.maximum(weight @ (negative < 0), 1e-12)))
+    def posterior(self, flip_rates: Floats) -> Floats:
+        """Return P(class | scores, sample), of shape (n_rows, n_classes)."""
+        return self.reading.posterior(self.proba, flip_rates, self.sample, self.width)
+
+    def likeliest(self, flip_rates: Floats) -> tuple[Indices, Floats]:
+        """Return the few classes that hold nearly all of each row's posterior, and their q."""
+        return self.reading.likeliest(self.proba, flip_rates, self.sample)
 
 
 def evaluate(coefficients: Floats, terms: Floats) -> Floats:
-    """Return q, of shape (n_classes, n_rows), from a link's coefficients and its `terms`."""
-    alpha, beta, intercept = coefficients[:, :, None]
+    """Return the table of q, from a link's `terms` and its coefficients as a reading lays them."""
+    alpha, beta, intercept = coefficients
     logits = alpha * terms[0]
     logits += beta * terms[1]
     logits += intercept
     logits -= logits.max(axis=0)
     # The floor keeps every class possible, so that a row's posterior is always defined.
     proba = np.exp(np.maximum(logits, -2 * _SATURATED, out=logits), out=logits)
-    proba /= proba.sum(axis=0)
+    proba *= 1 / proba.sum(axis=0)
     return np.asarray(proba)

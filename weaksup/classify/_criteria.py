@@ -1,9 +1,10 @@
 """Decision rules: from class probabilities to the prediction that a criterion prefers.
 
-A rule is a matrix of gains, and predicts the class with the greatest `proba @ gains`.
+A rule has a gain for each class, and predicts the class with the greatest probability times gain.
+With costs it has a matrix of gains, by the true class and then the predicted one.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -12,17 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weaksup._utils.validation import check_choice, check_level
+from weaksup.classify._search import SOFTNESS, Move, descend
 from weaksup.labels import quote
 from weaksup.model import match_frame_labels
 from weaksup.typing import CriterionLike, Floats, Indices
 
-# Changes tried in a class's log weight: fine near the present value, and far-reaching.
-_OFFSETS = 0.05 * np.sinh(np.linspace(-7.5, 7.5, 301))
-# Moving one weight at a time would stall on max itself, where two classes tie. A smooth maximum
-# does not, and it never raises one class's error unless another gains. It sharpens by stages.
-_SOFTNESS = (0.05, 0.05, 0.02, 0.02, 0.01, 0.005, 0.003, 0.002)
-# The price of a step. Without it the search would wander after noise in a gap between classes.
-_INERTIA = 1e-3
 # The price of exceeding a Neyman-Pearson level, against 1 for the other classes' error.
 _EXCESS_PRICE = 1e3
 # The risk of a class with fewer effective rows is mostly noise, which the rest must not pay for.
@@ -31,10 +26,11 @@ _MEASURABLE_ROWS = 5
 
 @attrs.frozen(eq=False, kw_only=True)
 class Criterion:
-    """A checked criterion: costs, or each class's error level (NaN to minimise), or balance."""
+    """A criterion: costs, each class's error level (NaN to minimise), accuracy or balance."""
 
     costs: Floats | None = None
     levels: Floats | None = None
+    is_accuracy: bool = False
 
     def gains(self, sizes: Floats, shift: Floats) -> Floats:
         """Return the rule if it follows from the probabilities alone, or else where to start.
@@ -51,12 +47,18 @@ class Criterion:
 
         Returns
         -------
-        gains : ndarray of shape (n_classes, n_classes)
-            Indexed by the true class, and then by the predicted one.
+        gains : ndarray of shape (n_classes,), or with costs, (n_classes, n_classes)
         """
+        if self.is_accuracy:
+            return shift
         if self.costs is not None:
             return np.asarray(-shift[:, None] * self.costs)
-        return np.diag(1 / np.maximum(sizes, min(_MEASURABLE_ROWS, sizes.mean() / 10)))
+        return np.asarray(1 / np.maximum(sizes, min(_MEASURABLE_ROWS, sizes.mean() / 10)))
+
+
+def decide(proba: Floats, gains: Floats) -> Indices:
+    """Return the class that a rule predicts for each row."""
+    return np.asarray((proba @ gains if gains.ndim == 2 else proba * gains).argmax(axis=1))
 
 
 def check_criterion(criterion: CriterionLike, classes: NDArray[Any], null: int = 0) -> Criterion:
@@ -66,7 +68,7 @@ def check_criterion(criterion: CriterionLike, classes: NDArray[Any], null: int =
         check_choice(criterion, "criterion", ["minmax", "accuracy", "balanced"])
         return {
             "minmax": Criterion(levels=levels),
-            "accuracy": Criterion(costs=-np.eye(len(classes))),
+            "accuracy": Criterion(is_accuracy=True),
             "balanced": Criterion(),
         }[criterion]
     if isinstance(criterion, Real):
@@ -93,7 +95,7 @@ def check_criterion(criterion: CriterionLike, classes: NDArray[Any], null: int =
 def minimise_worst_risk(
     proba: Floats, weights: Floats, gains: Floats, levels: Floats, sizes: Floats
 ) -> Floats:
-    """Tune diagonal gains for the least max R̂_ℓ, holding classes that have a level to it.
+    """Tune gains for the least max R̂_ℓ, holding classes that have a level to it.
 
     A class's risk R̂_ℓ is the estimated share of its rows that the rule gets wrong. Raising its gain
     lowers that, at the others' expense. The search moves one gain at a time, to lower a smooth
@@ -105,8 +107,8 @@ def minimise_worst_risk(
     weights : ndarray of shape (n_rows, n_classes)
         Each class's weights on the rows, from `class_weights`. A column sums to 1, and its negative
         entries cancel the rows of other classes that carry the label.
-    gains : ndarray of shape (n_classes, n_classes)
-        The diagonal rule to start from.
+    gains : ndarray of shape (n_classes,)
+        The rule to start from.
     levels : ndarray of shape (n_classes,)
         The greatest risk allowed, or NaN for a class whose risk is to be minimised.
     sizes : ndarray of shape (n_classes,)
@@ -114,7 +116,7 @@ def minimise_worst_risk(
 
     Returns
     -------
-    gains : ndarray of shape (n_classes, n_classes)
+    gains : ndarray of shape (n_classes,)
 
     References
     ----------
@@ -126,23 +128,30 @@ def minimise_worst_risk(
     if (bounded | free).sum() < 2:
         return gains
     if (~(bounded | free)).any():
-        gains = np.minimum(gains, np.diag(gains)[bounded | free].max())
+        gains = np.minimum(gains, gains[bounded | free].max())
 
-    def loss(risks: Floats, index: int, softness: float) -> Floats:
-        # SciPy's logsumexp would take most of the search's time.
-        counted = np.maximum(risks[:, free], 0)
-        peak = counted.max(axis=1)
-        worst = peak + softness * np.log(np.exp((counted - peak[:, None]) / softness).sum(axis=1))
-        excess = np.maximum(risks[:, bounded] - levels[bounded], 0).sum(axis=1)
+    def loss(risks: Floats, moved: Move, softness: float) -> Floats:
+        is_free, is_bounded = free[moved.classes], bounded[moved.classes]
+        unmoved = np.ones(len(risks), dtype=bool)
+        unmoved[moved.classes] = False
+        worst = np.logaddexp(
+            _log_sum_exp(np.maximum(moved.risks[is_free], 0) / softness),
+            _log_sum_exp(np.maximum(risks[free & unmoved], 0) / softness),
+        )
+        excess = (moved.risks - levels[moved.classes, None])[is_bounded].clip(0).sum(axis=0)
+        excess += (risks - levels)[bounded & unmoved].clip(0).sum()
         # A hard limit would also stall the search, so it too sharpens by stages.
-        price = excess / softness**2 / 2 if softness > _SOFTNESS[-1] else _EXCESS_PRICE
-        return np.asarray(worst + price * excess)
+        price = excess / softness**2 / 2 if softness > SOFTNESS[-1] else _EXCESS_PRICE
+        return np.asarray(softness * worst + price * excess)
 
-    return _descend(proba, weights, gains, np.flatnonzero(tuned), loss)
+    def urgency(risks: Floats) -> Floats:
+        return np.where(bounded, np.where(risks > levels, np.inf, 1), risks)
+
+    return descend(proba, weights, gains, np.flatnonzero(tuned), loss, urgency)
 
 
 def match_predicted_shares(proba: Floats, weight: Floats, gains: Floats, shares: Floats) -> Floats:
-    """Tune diagonal gains until each class is predicted for its share of the rows.
+    """Tune gains until each class is predicted for its share of the rows.
 
     This carries a rule over to better probabilities without looking at any label.
 
@@ -150,95 +159,29 @@ def match_predicted_shares(proba: Floats, weight: Floats, gains: Floats, shares:
     ----------
     proba : ndarray of shape (n_rows, n_classes)
     weight : ndarray of shape (n_rows,)
-    gains : ndarray of shape (n_classes, n_classes)
-        The diagonal rule to start from.
+    gains : ndarray of shape (n_classes,)
+        The rule to start from.
     shares : ndarray of shape (n_classes,)
         The share of the weight for which each class should be predicted.
 
     Returns
     -------
-    gains : ndarray of shape (n_classes, n_classes)
+    gains : ndarray of shape (n_classes,)
     """
     weights = np.broadcast_to((weight / weight.sum())[:, None], proba.shape)
 
-    def loss(missed: Floats, index: int, softness: float) -> Floats:
-        return np.asarray(np.abs(1 - missed[:, index] - shares[index]) * len(shares))
+    def loss(missed: Floats, moved: Move, softness: float) -> Floats:
+        return np.asarray(np.abs(1 - moved.risks[0] - shares[moved.classes[0]]) * len(shares))
 
-    return _descend(proba, weights, gains, np.arange(len(shares)), loss)
+    def urgency(missed: Floats) -> Floats:
+        return np.asarray(np.abs(1 - missed - shares))
 
-
-def _descend(
-    proba: Floats,
-    weights: Floats,
-    gains: Floats,
-    tuned: Indices,
-    loss: Callable[[Floats, int, float], Floats],
-) -> Floats:
-    """Move the log gain of one class at a time to where the loss of the risks is least.
-
-    A risk is a step function of the gains, so it has no gradient to follow. But the risks at all
-    offsets of one gain cost only one pass over the rows, and so each move tries them all.
-
-    Parameters
-    ----------
-    proba, weights : ndarray of shape (n_rows, n_classes)
-    gains : ndarray of shape (n_classes, n_classes)
-    tuned : ndarray of int, of shape (n_tuned,)
-        The classes whose gains may move.
-    loss : callable
-        Takes risks of shape (n_offsets, n_classes), the class that moves, and the softness of this
-        stage. Returns a loss for each offset.
-
-    Returns
-    -------
-    gains : ndarray of shape (n_classes, n_classes)
-        Diagonal, with a greatest entry of 1.
-    """
-    log_gain = np.log(np.diag(gains))
-    logits, rows = np.log(np.maximum(proba, 1e-300)) + log_gain, np.arange(len(proba))
-    winner = logits.argmax(axis=1)
-    for softness in _SOFTNESS:
-        for index in tuned:
-            # Only the rows that this class wins need a search for its rival.
-            rival, won = winner, np.flatnonzero(winner == index)
-            others = logits[won]
-            others[:, index] = -np.inf
-            rival[won] = others.argmax(axis=1)
-            gap = logits[rows, rival] - logits[:, index]
-            losses = loss(_risks_along(gap, rival, weights, index), index, softness)
-            step = _OFFSETS[np.argmin(losses + _INERTIA * np.abs(_OFFSETS))]
-            log_gain[index] += step
-            logits[:, index] += step
-            winner = np.where(step > gap, index, rival)
-    return np.diag(np.exp(log_gain - log_gain.max()))
+    return descend(proba, weights, gains, np.arange(len(shares)), loss, urgency)
 
 
-def _risks_along(gap: Floats, rival: Indices, weights: Floats, index: int) -> Floats:
-    """Return all classes' risks at each offset of one class's log gain.
-
-    The class wins a row from its `rival` once the offset exceeds the row's `gap`.
-
-    So the rows are binned by gap, and running sums give the weight that has changed hands.
-
-    Parameters
-    ----------
-    gap : ndarray of shape (n_rows,)
-        How far the class's log score is behind its rival's. Negative where it is ahead.
-    rival : ndarray of int, of shape (n_rows,)
-        The best of the other classes.
-    weights : ndarray of shape (n_rows, n_classes)
-    index : int
-        The class whose gain moves.
-
-    Returns
-    -------
-    risks : ndarray of shape (n_offsets, n_classes)
-    """
-    n_cells, n_classes = len(_OFFSETS) + 1, weights.shape[1]
-    first_won = np.searchsorted(_OFFSETS, gap, side="right")
-    at_stake = weights[np.arange(len(rival)), rival]
-    lost = np.bincount(first_won * n_classes + rival, at_stake, n_cells * n_classes)
-    lost = np.cumsum(lost.reshape(n_cells, n_classes), axis=0)
-    risks = 1 - (lost[-1] - lost[:-1])
-    risks[:, index] = 1 - np.cumsum(np.bincount(first_won, weights[:, index], n_cells))[:-1]
-    return np.asarray(risks)
+def _log_sum_exp(values: Floats) -> Floats:
+    """Reduce the first axis, which may be empty. SciPy's would take most of the search's time."""
+    if not len(values):
+        return np.array(-np.inf)
+    peak = values.max(axis=0)
+    return np.asarray(peak + np.log(np.exp(values - peak).sum(axis=0)))

@@ -32,7 +32,7 @@ _LINK_ROWS = 10_000
 
 
 def _single(values: Floats) -> Floats:
-    return values.astype(np.float32)
+    return values.astype(np.float32, copy=False)
 
 
 @attrs.frozen(eq=False, kw_only=True)

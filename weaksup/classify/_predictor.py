@@ -10,6 +10,7 @@ from sklearn.base import ClassifierMixin
 from weaksup._utils.chunks import over_rows
 from weaksup._utils.pickles import StampedEstimator
 from weaksup._utils.validation import check_rows
+from weaksup.classify._criteria import decide
 from weaksup.classify._rule import Rule
 from weaksup.mixing import normalize
 from weaksup.typing import Features, Floats
@@ -92,7 +93,7 @@ class Predictor(PredictsByRule, StampedEstimator):
 
 
 def _predict(rule: Rule, classes: NDArray[Any], X: Features) -> NDArray[Any]:
-    return np.asarray(classes[(rule.proba(X) @ rule.gains).argmax(axis=1)])
+    return np.asarray(classes[decide(rule.proba(X), rule.gains)])
 
 
 def _predict_proba(rule: Rule, X: Features) -> Floats:

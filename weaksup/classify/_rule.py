@@ -8,7 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weaksup.calibration import corrected_risks, effective_sizes
-from weaksup.classify._criteria import Criterion, match_predicted_shares, minimise_worst_risk
+from weaksup.classify._criteria import (
+    Criterion,
+    decide,
+    match_predicted_shares,
+    minimise_worst_risk,
+)
 from weaksup.classify._lesson import Lesson
 from weaksup.exceptions import warn
 from weaksup.labels import quote
@@ -29,8 +34,8 @@ class Rule:
         Gives P(class | row) at the class shares of the rows that were learnt.
     shift : ndarray of shape (n_classes,)
         The ratio of the class shares that predictions refer to, to those.
-    gains : ndarray of shape (n_classes, n_classes)
-        The prediction is the class with the greatest `proba @ gains`.
+    gains : ndarray of shape (n_classes,) or (n_classes, n_classes)
+        What `decide` weighs the probabilities by.
     counted_risks : ndarray of shape (n_classes,)
         The corrected error on each class, which chance can take outside [0, 1].
     """
@@ -58,12 +63,11 @@ def learn_rule(lesson: Lesson, criterion: Criterion) -> Rule:
         gains = criterion.gains(lesson.sizes, shift)
     else:
         gains = _tune(criterion, criterion.levels, lesson, shift)
-    predicted = (lesson.proba @ gains).argmax(axis=1)
+    predicted = decide(lesson.proba, gains)
     risks = corrected_risks(predicted, lesson.class_weights)
     if lesson.final_proba is not None and criterion.levels is not None:
         wanted = normalize(np.bincount(predicted, lesson.weight, len(gains)).astype(float))
-        final_proba = lesson.final_proba.astype(float)
-        gains = match_predicted_shares(final_proba, lesson.weight, gains, wanted)
+        gains = match_predicted_shares(lesson.final_proba, lesson.weight, gains, wanted)
     return Rule(proba=lesson.final, shift=shift, gains=gains, counted_risks=risks)
 
 
@@ -73,13 +77,15 @@ def _tune(criterion: Criterion, levels: Floats, lesson: Lesson, shift: Floats) -
     Inseparable classes are tuned as one, or the rule would give up on them all.
     """
     merge, n_merged = lesson.merge, lesson.merge.sum(axis=0)
-    weights = lesson.class_weights @ merge / n_merged
+    proba, weights = lesson.proba, lesson.class_weights
+    if merge.shape != (merge.trace(),) * 2:
+        proba, weights = proba @ merge, weights @ merge / n_merged
     levels = np.fmin.reduce(np.where(merge.toarray() > 0, levels[:, None], np.nan))
     start = criterion.gains(lesson.sizes @ merge, shift @ merge / n_merged)
     # Where a class's error is not known, the others must not pay for it.
     measured = effective_sizes(lesson.weight, weights) * (lesson.is_known @ merge > 0)
-    tuned = minimise_worst_risk(lesson.proba @ merge, weights, start, levels, measured)
-    return np.diag((merge @ (np.diag(tuned) * n_merged)).clip(1e-300))
+    tuned = minimise_worst_risk(proba, weights, start, levels, measured)
+    return np.asarray((merge @ (tuned * n_merged)).clip(1e-300))
 
 
 def warn_of_negative_risks(rule: Rule, lesson: Lesson, classes: NDArray[Any]) -> None:

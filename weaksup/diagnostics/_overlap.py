@@ -9,6 +9,7 @@ It is made for all the flips together, and then for each pair of classes that se
 import attrs
 import numpy as np
 
+from weaksup._utils.linalg import pseudo_inverse
 from weaksup.diagnostics._noise import measure_levelling
 from weaksup.diagnostics._tests import rows_for_tests
 from weaksup.mixing import flip_rates_from_mixing, mixing_from_flip_rates, normalize
@@ -97,7 +98,7 @@ def _find_overlapping(samples: Samples, mixing: Floats) -> list[Pair]:
     cells = [k for k in np.argsort(-mutual, axis=None)[:_MOST_TESTED] if mutual.flat[k] > _MATERIAL]
     if not cells:
         return []
-    likeliest = (samples.scores @ np.linalg.pinv(rates, rtol=1e-6)).argmax(axis=1)
+    likeliest = (samples.scores @ pseudo_inverse(rates)).argmax(axis=1)
     pairs = sorted(divmod(int(cell), len(rates)) for cell in cells)
     changed = both / samples.sizes.sum()
     return [

@@ -10,7 +10,7 @@ import numpy as np
 from weaksup._utils.rows import effective_weights
 from weaksup._utils.validation import check_level
 from weaksup.backends import Backend
-from weaksup.calibration import Link, linked_posterior
+from weaksup.calibration import Link
 from weaksup.config import resolve_backend
 from weaksup.diagnostics import Diagnostics, diagnose, supported_mixing
 from weaksup.estimation._gold import correct_estimate
@@ -208,7 +208,8 @@ def input_posterior(found: Estimate) -> Floats:
     scoring, rates = found.fit.samples.scoring, found.sample_likelihood
     if scoring.model is scoring.input_model:
         return found.posterior
-    return scoring.map_input(partial(linked_posterior, found.fit.link, rates), len(rates))
+    posterior = partial(found.fit.link.posterior, np.asfortranarray(rates))
+    return scoring.map_input(posterior, len(rates))
 
 
 def _result(found: Estimate, diagnostics: Diagnostics, confidence_level: float) -> Decontamination:

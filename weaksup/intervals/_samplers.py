@@ -200,7 +200,9 @@ class CountSampler(MixingSampler):
         """
         sizes = membership.T @ weight
         chance = (mixing**2).sum(axis=1)
-        explained = membership.T @ (weight * (posterior**2).sum(axis=1)) - sizes * chance
+        explained = (
+            membership.T @ (weight * np.einsum("ij,ij->i", posterior, posterior)) - sizes * chance
+        )
         mixed = sizes * (1 - chance)
         # A sample that is small or nearly pure cannot show its overlap, so it borrows the others'.
         usual = (explained.sum() + 1e-9) / (mixed.sum() + 1e-9)

@@ -5,16 +5,13 @@ none, and that row then vouches for its own flip. So each class's rates are shru
 ones, and each row is judged by rates that were counted without it.
 """
 
-from itertools import product
-
 import attrs
 import numpy as np
-from scipy import sparse
 
 from weaksup.calibration import calibrate
 from weaksup.mixing import flip_rates_from_mixing, normalize
 from weaksup.scoring import Samples
-from weaksup.typing import Floats, Indices
+from weaksup.typing import Floats, Indices, Mask
 
 # Classes with more rows than this count their own rates well, and few classes have little to lend.
 _ENOUGH_ROWS, _LEAST_CLASSES = 100, 4
@@ -24,8 +21,6 @@ _TURNS, _PASSES = 4, 3
 _STRENGTHS = (1.0, 10.0, 100.0, 1000.0)
 # Each label is taken to be given wrongly this many more times, so that none is ruled out.
 _EVEN_ROWS = 10
-# A row's posterior lies almost wholly on this many classes.
-_NEAR = 12
 
 
 def needs_to_borrow(samples: Samples) -> bool:
@@ -55,26 +50,21 @@ def borrow_rates(samples: Samples, mixing: Floats) -> Floats:
     """
     label, n_classes = samples.sample, samples.n_samples
     weight = samples.weight * samples.as_seen().sizes.sum() / samples.sizes.sum()
-    start = _Counts(
-        flip_rates_from_mixing(mixing, samples.sizes) * np.bincount(label, weight)[:, None]
-    )
-    flip_rates = start.shrunk(_STRENGTHS[-1], _STRENGTHS[1])
+    start = flip_rates_from_mixing(mixing, samples.sizes) * np.bincount(label, weight)[:, None]
+    start *= samples.all_rows_per_row
+    flip_rates, unread = _Counts(start).shrunk(_STRENGTHS[-1], _STRENGTHS[1]), None
     for _ in range(_TURNS):
-        proba = calibrate(samples.link_rows, flip_rates)(samples.scores)
-        joint = proba * flip_rates.T[label]
-        near = np.argpartition(-joint, min(_NEAR, n_classes) - 1, axis=1)[:, :_NEAR]
-        proba, likelihood = np.take_along_axis(proba, near, 1), flip_rates[near, label[:, None]]
+        link = calibrate(samples.link_rows, flip_rates)
+        near, proba = link.weigh(samples.scores, label, flip_rates).likeliest(flip_rates)
+        likelihood, cells = flip_rates[near, label[:, None]], near * n_classes + label[:, None]
         for _ in range(_PASSES):
             own = weight[:, None] * normalize(proba * likelihood)
-            cells = near.ravel(), label.repeat(near.shape[1])
-            counts = _Counts(sparse.coo_array((own.ravel(), cells), flip_rates.shape).toarray())
-            tried = {
-                strengths: counts.left_out(near, label, own, *strengths)
-                for strengths in product(_STRENGTHS, repeat=2)
-            }
-            fits = {key: weight @ np.log(np.vecdot(proba, each)) for key, each in tried.items()}
-            best = max(fits, key=fits.__getitem__)
-            likelihood = tried[best]
+            table = np.bincount(cells.ravel(), own.ravel(), n_classes**2).reshape(start.shape)
+            if unread is None:
+                # The start has counted stored scores beyond a subsample, and those go on counting.
+                unread = (start - table).clip(0) if samples.has_more else 0.0
+            counts = _Counts(table + unread)
+            best, likelihood = counts.left_out(near, label, own).likeliest(proba, weight)
         flip_rates = counts.shrunk(*best)
     return normalize(flip_rates.T * counts.totals)
 
@@ -87,31 +77,64 @@ class _Counts:
     totals: Floats
     #: The share of all rows that keep their label.
     usual: float
-    #: For each class, the usual shares of the other labels among wrong ones.
-    background: Floats
+    #: How often each label is given wrongly. No class's flips include its own label.
+    wrongly: Floats
 
     def __init__(self, table: Floats) -> None:
-        is_flip = ~np.eye(len(table), dtype=bool)
-        usual = (np.trace(table) + 0.5) / (table.sum() + 1)
-        background = normalize(is_flip * ((table * is_flip).sum(axis=0) + _EVEN_ROWS))
-        self.__attrs_init__(table, table.sum(axis=1), usual, background)
+        totals, wrongly = table.sum(axis=1), table.sum(axis=0) - np.diag(table) + _EVEN_ROWS
+        self.__attrs_init__(table, totals, (np.trace(table) + 0.5) / (totals.sum() + 1), wrongly)
 
     def shrunk(self, keeping: float, spreading: float) -> Floats:
         """Return the flip rates, under priors of those strengths."""
         kept = (np.diag(self.table) + keeping * self.usual) / (self.totals + keeping)
-        wrong = normalize(self.table - np.diag(np.diag(self.table)) + spreading * self.background)
-        return np.asarray(np.diag(kept) + (1 - kept[:, None]) * wrong)
+        rates = np.outer(spreading / (self.wrongly.sum() - self.wrongly), self.wrongly)
+        rates += self.table
+        np.fill_diagonal(rates, 0)
+        rates *= ((1 - kept) / rates.sum(axis=1))[:, None]
+        np.fill_diagonal(rates, kept)
+        return rates
 
-    def left_out(
-        self, near: Indices, label: Indices, own: Floats, keeping: float, spreading: float
-    ) -> Floats:
-        """Return each row's rates in the classes `near`, without its `own` part of the counts."""
-        cell, total = (near, label[:, None]), self.totals[near] - own + keeping
-        flipped = (self.totals - np.diag(self.table))[near] - own
-        count = self.table[cell] - own
-        is_own = near == label[:, None]
-        of_flips = (count + spreading * self.background[cell]) / (flipped.clip(0) + spreading)
-        as_wrong = (flipped + keeping * (1 - self.usual)) * of_flips
-        return np.asarray(
-            (np.where(is_own, count + keeping * self.usual, as_wrong) / total).clip(1e-12)
+    def left_out(self, near: Indices, label: Indices, own: Floats) -> "_LeftOut":
+        """Return what each row sees of its classes `near`, without its `own` part of the counts."""
+        given = label[:, None]
+        return _LeftOut(
+            count=self.table[near, given] - own,
+            total=self.totals[near] - own,
+            flipped=(self.totals - np.diag(self.table))[near] - own,
+            background=self.wrongly[given] / (self.wrongly.sum() - self.wrongly)[near],
+            is_own=near == given,
+            usual=self.usual,
         )
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class _LeftOut:
+    """Counts of the other rows, for each row and each of its classes, of shape (n_rows, n_near)."""
+
+    #: The class's rows with this row's label, with any label, and with a wrong one.
+    count: Floats
+    total: Floats
+    flipped: Floats
+    #: The label's usual share of the class's wrong labels.
+    background: Floats
+    is_own: Mask
+    usual: float
+
+    def likeliest(self, proba: Floats, weight: Floats) -> tuple[tuple[float, float], Floats]:
+        """Return the two strengths that predict the labels best, and the rows' rates under them.
+
+        A rate is the chance of keeping a label or not, times the label's share of that case.
+        """
+        flipped, is_own = self.flipped.clip(0), self.is_own
+        in_case, usual = (
+            np.where(is_own, self.count, flipped),
+            np.where(is_own, self.usual, 1 - self.usual),
+        )
+        of_case = np.array([(in_case + k * usual) / (self.total + k) for k in _STRENGTHS])
+        shares = np.array([(self.count + k * self.background) / (flipped + k) for k in _STRENGTHS])
+        shares[:, is_own] = 1
+        chances = (of_case * proba).transpose(1, 0, 2) @ shares.transpose(1, 2, 0)
+        fits = np.tensordot(weight, np.log(chances.clip(1e-12)), axes=1)
+        keeping, spreading = np.unravel_index(fits.argmax(), fits.shape)
+        rates = (of_case[keeping] * shares[spreading]).clip(1e-12)
+        return (_STRENGTHS[keeping], _STRENGTHS[spreading]), rates

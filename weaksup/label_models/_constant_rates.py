@@ -5,7 +5,7 @@ import numpy as np
 
 from weaksup.backends import Backend, ClassProbabilityBackend
 from weaksup.backends.base import checked_mixing
-from weaksup.calibration import posterior, unmixed_weights
+from weaksup.calibration import unmixed_weights
 from weaksup.diagnostics import NoiseEvidence, find_unresolved, weigh_noise
 from weaksup.exceptions import warn
 from weaksup.intervals import CountSampler, MixingSampler, Uncertainty, VertexSampler
@@ -93,7 +93,7 @@ class ConstantRates(LabelModel):
             is_open = np.isnan(model.mixing.T if model.flip_rates is None else model.flip_rates)
             is_open[:, self.unresolved] = False
             likelihood = likelihood + is_open * _unseen_flips(likelihood, samples.sizes)
-        given_label = posterior(fit.proba, model.sample, likelihood)
+        given_label = fit.link.posterior(likelihood, fit.scores, model.sample)
         if model.flip_rates is not None:
             # The scores place a rare class far better than the label counts alone can.
             class_shares = normalize(model.sample_weight @ given_label)
@@ -137,7 +137,8 @@ class ConstantRates(LabelModel):
         if _borrows(fit.samples):  # a few rows of a class are too few to choose its surest from
             model, evidence = fit.model, fit.samples.evidence
             weight = evidence.weight * evidence.for_means
-            counts = CountSampler.measure(model.membership, weight, fit.posterior, mixing, known)
+            posterior = fit.link.posterior(self.flip_rates, fit.scores, model.sample)
+            counts = CountSampler.measure(model.membership, weight, posterior, mixing, known)
             return attrs.evolve(counts, leak=1.0)  # nor can any be taken for pure
         if self.centre is None:
             return VertexSampler.measure(subsample, fit.proba[subsample.rows], mixing, known)

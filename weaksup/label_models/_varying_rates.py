@@ -9,6 +9,8 @@ import attrs
 import numpy as np
 from scipy.special import softmax
 
+from weaksup._utils.rows import one_each
+from weaksup._utils.shortlist import Shortlist
 from weaksup.backends import Backend
 from weaksup.intervals import MixingSampler
 from weaksup.label_models._constant_rates import ConstantRates
@@ -33,6 +35,8 @@ _MOST_GROWTH, _MOST_ADDED = 15, 0.1
 _ODDS = (2.0, 10.0)
 # This power of the probabilities leaves almost every row one class.
 _SHARPNESS = 8
+# So no more classes than this have a part in a row.
+_MOST_SHARP = 32
 # A smaller move than this is not worth telling of.
 _NOTABLE = 0.2
 # The ranks are counted in fifty bins, which this many rows fill.
@@ -155,13 +159,16 @@ def _vary_errors(fit: Fit, constant: ConstantRates) -> tuple[_Disputed, float]:
     """
     samples = fit.samples.link_rows
     proba, shares = fit.proba[samples.rows], normalize(samples.sizes)
+    listed, known = Shortlist.of(proba, _MOST_SHARP), fit.model.mixing
+    sharp = softmax(_SHARPNESS * np.log(listed.take(proba).clip(1e-30)), axis=1).clip(1e-30)
     # Each class keeps its size, or a rare one would lose all its rows to its neighbours.
-    sharp = softmax(_SHARPNESS * np.log(proba.clip(1e-30)), axis=1).clip(1e-30)
-    sharp = normalize(sharp * factors_for_shares(sharp, samples.weight, shares @ constant.mixing))
-    known = fit.model.mixing
+    factors = factors_for_shares(listed.put(sharp), samples.weight, shares @ constant.mixing)
+    likeliest = one_each(proba.argmax(axis=1), np.ones(len(proba)), len(known))
     second = _Disputed(
-        mixing=complete(known, samples.mean(sharp)),
-        likeliest=complete(known, samples.mean(np.eye(len(known))[proba.argmax(axis=1)])),
+        mixing=complete(
+            known, samples.mean(listed.put(normalize(sharp * factors[listed.columns])))
+        ),
+        likeliest=complete(known, samples.mean(likeliest)),
         sizes=samples.independent_sizes,
     )
     explained, disputed = (_wrong_share(samples, each.mixing) for each in (constant, second))

@@ -39,7 +39,7 @@ def check_known(matrix: ArrayLike, name: str, rows: NDArray[Any], columns: NDArr
     rounded = ((n_unknown == 0) | (total > 1)) & (np.abs(total - 1) > 1e-12)
     known[rounded] /= total[rounded, None]
     implied = (n_unknown == 1) | (total >= 1 - 1e-12)
-    known[implied] = complete(known, np.ones_like(known))[implied]
+    known[implied] = complete(known[implied], np.ones_like(known[implied]))
     return known
 
 
@@ -48,20 +48,20 @@ def check_identifiable(mixing: Floats, flip_rates: Floats | None, classes: NDArr
     absent = (mixing == 0).all(axis=0)
     if absent.any():
         raise ValueError(f"No sample may hold the classes {quote(classes[absent])}.")
-    # Unknown entries drawn at random give, almost surely, the greatest rank that any can.
     known = mixing if flip_rates is None else flip_rates
-    generic = complete(known, np.random.default_rng(0).uniform(1, 2, known.shape) ** 8)
-    by_class = generic if flip_rates is None else generic.T
-    _, strengths, directions = np.linalg.svd(by_class)
-    tangled = np.abs(directions[(strengths > 1e-10).sum() :]).max(axis=0, initial=0) > 1e-7
+    if np.isnan(known).all() and len(mixing) >= len(classes):
+        return
+    tangled = _find_tangled(known, is_by_class=flip_rates is not None)
     if tangled.any():
         raise ValueError(
             f"The classes {quote(classes[tangled])} cannot be identified: too few samples mix them "
             "in different proportions. Merge them, or add a sample that tells them apart."
         )
     # Classes with the same known entries could trade names, unless the diagonal settles them.
-    pattern = np.nan_to_num(mixing.T if flip_rates is None else flip_rates, nan=-1)
-    _, twin, count = np.unique(pattern, axis=0, return_inverse=True, return_counts=True)
+    pattern = np.nan_to_num(mixing.T if flip_rates is None else flip_rates, nan=-1) + 0.0
+    numbers: dict[bytes, int] = {}
+    twin = np.array([numbers.setdefault(each.tobytes(), len(numbers)) for each in pattern])
+    count = np.bincount(twin)
     nameless = (count[twin] > 1) & ~np.isnan(np.diag(mixing))
     if nameless.any():
         raise ValueError(
@@ -69,6 +69,18 @@ def check_identifiable(mixing: Floats, flip_rates: Floats | None, classes: NDArr
             "they may occur in the same samples, so nothing says which is which. Merge them, or "
             "order the samples so that each of these classes is likeliest in its own."
         )
+
+
+def _find_tangled(known: Floats, *, is_by_class: bool) -> Mask:
+    """Mark the classes that depend linearly on others, whatever the unknown entries are."""
+    n_classes = known.shape[0 if is_by_class else 1]
+    # A diagonal that can dominate its rows proves full rank, and spares a decomposition.
+    if len(known) >= len(known.T) == n_classes and np.diag(guess_mixing(known)).min() > 0.6:
+        return np.zeros(n_classes, dtype=bool)
+    # Unknown entries drawn at random give, almost surely, the greatest rank that any can.
+    generic = complete(known, np.random.default_rng(0).uniform(1, 2, known.shape) ** 8)
+    _, strengths, directions = np.linalg.svd(generic.T if is_by_class else generic)
+    return np.asarray(np.abs(directions[(strengths > 1e-10).sum() :]).max(axis=0, initial=0) > 1e-7)
 
 
 def check_named(named: ArrayLike, annotator: Any, sizes: Floats) -> tuple[Mask, Indices | None]:
@@ -123,9 +135,10 @@ def match_classes(estimate: Floats, known: Floats) -> Indices:
     would give a rare class's label to a common class whose strays outnumber it there.
     """
     is_known = ~np.isnan(known.T)
-    misfit = np.array(
-        [np.abs(estimate[rows].T - known[rows, k]).sum(axis=1) for k, rows in enumerate(is_known)]
-    )
+    # Most known entries are 0, and the misfits to those are one product.
+    misfit = (known.T == 0) @ np.abs(estimate) if is_known.any() else np.zeros(2 * known.shape[1:])
+    for sample, index in np.argwhere(known > 0):
+        misfit[index] += np.abs(estimate[sample] - known[sample, index])
     diagonal = np.log(np.maximum(estimate[: known.shape[1]], _ABSENT)) / -np.log(_ABSENT)
     # The weight makes the known entries decide first, yet not by differences that are mere noise.
     return np.asarray(linear_sum_assignment(4 * misfit - diagonal)[1])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from sklearn.utils import check_array
+from sklearn.utils import assert_all_finite, check_array
 
 from weaksup._utils.containers import column_names
 from weaksup.labels import quote
@@ -16,6 +16,8 @@ from weaksup.typing import Features, Floats, Indices
 
 # Room for probabilities that were stored as float16, or cut off below some size.
 _ROUNDING = 0.05
+# Rows that sum to 1 within this are left as they are, since a link reads them no more finely.
+_EXACT = 1e-6
 # Columns clearly belong in another order if that raises the labels' own scores by this much on
 # average, and by this many standard errors more than the best of all orders would by chance.
 _LEAST_GAIN, _DEVIATIONS = 0.02, 4.0
@@ -117,15 +119,20 @@ def check_order(scores: Floats, shares: Any, weight: Floats, names: list[Any]) -
 
 
 def _check_probabilities(X: Features) -> Floats:
-    scores: Floats = check_array(X, dtype=float, input_name="X")
-    totals = scores @ np.ones(scores.shape[1])
+    scores: Floats = check_array(X, dtype=float, input_name="X", ensure_all_finite=False)
+    with np.errstate(invalid="ignore", over="ignore"):
+        totals = scores @ np.ones(scores.shape[1])
     error = np.abs(totals - 1).max()
+    if not np.isfinite(error):
+        assert_all_finite(scores, input_name="X")
     if scores.min() < -1e-6 or (error > _ROUNDING and error > _most_rounding(scores)):
         raise ValueError(
             "With scorer='precomputed', each row of X must be probabilities that sum to 1, but "
             f"values go down to {scores.min():.3g} and sums run from {totals.min():.3g} to "
             f"{totals.max():.3g}. If these are logits, apply a softmax first."
         )
+    if error < _EXACT:
+        return scores
     return np.asarray(scores / totals[:, None]) if totals.all() else _to_shares(scores)
 
 

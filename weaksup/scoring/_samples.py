@@ -7,9 +7,9 @@ from typing import Any, Self
 import attrs
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from weaksup._utils.containers import take_rows
+from weaksup._utils.containers import is_sparse, take_rows
+from weaksup._utils.rows import one_each
 from weaksup.scoring._evidence import RowEvidence
 from weaksup.scoring._scoring import Scoring
 from weaksup.typing import Features, Floats, Indices, Mask
@@ -37,8 +37,8 @@ class Samples:
     weight: Floats
     rows: Indices
     scoring: Scoring
-    # The weight with which a row of each pool enters each of these.
-    _transfer: Floats
+    # The weight with which a row of each pool enters each of these, unless they are the pools.
+    _transfer: Floats | None = None
     evidence: RowEvidence
     _is_half: bool = False
     # Whether these stand for all the rows of the caller's model, as they are.
@@ -57,14 +57,13 @@ class Samples:
             weight=evidence.weight[rows] * shares.data,
             rows=rows,
             scoring=scoring,
-            transfer=np.eye(shares.shape[1]),
             evidence=evidence,
             is_whole=True,
         )
 
     @property
     def n_samples(self) -> int:
-        return int(self._transfer.shape[1])
+        return int((self.scoring.shares if self._transfer is None else self._transfer).shape[1])
 
     @cached_property
     def sizes(self) -> Floats:
@@ -84,7 +83,7 @@ class Samples:
         They sum to 1 in each row, but noise may take them a little outside [0, 1].
         """
         scores = self.scoring.split_scores if self._is_half else self.scoring.scores
-        if np.array_equal(self._transfer, np.eye(scores.shape[1])):
+        if self._transfer is None:
             return (
                 scores if np.array_equal(self.rows, np.arange(len(scores))) else scores[self.rows]
             )
@@ -135,8 +134,8 @@ class Samples:
         The mean of a set's indicator is that set's empirical probability.
         """
         share = self.weight / self.sizes[self.sample]
-        entries = (share, (self.sample, np.arange(len(share))))
-        return np.asarray(sparse.csr_array(entries, (self.n_samples, len(share))) @ values)
+        means = one_each(self.sample, share, self.n_samples).T @ values
+        return np.asarray(means.toarray() if is_sparse(means) else means)
 
     @property
     def has_more(self) -> bool:
@@ -145,6 +144,14 @@ class Samples:
         return (
             self._is_whole and scoring.is_precomputed and scoring.model is not scoring.input_model
         )
+
+    @property
+    def all_rows_per_row(self) -> float:
+        """How many rows `overall_mean` reads for each of these."""
+        if not self.has_more:
+            return 1.0
+        model = self.scoring.input_model
+        return float(model.totals(model.sample_weight > 0).sum()) / len(self.rows)
 
     def overall_mean(self, function: Callable[[Floats, Indices], Floats]) -> Floats:
         """Return the mean of `function(scores, sample)` in each sample, over all its rows."""
@@ -162,7 +169,7 @@ class Samples:
             sample=sample,
             weight=self.weight[position] * transfer[self.sample[position], sample],
             rows=self.rows[position],
-            transfer=self._transfer @ transfer,
+            transfer=transfer if self._transfer is None else self._transfer @ transfer,
             is_whole=False,
         )
 

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, clone, is_classifier
 from weaksup._utils.chunks import map_chunks, sum_chunks
 from weaksup._utils.containers import take_rows
 from weaksup._utils.jobs import Jobs
-from weaksup._utils.rows import first_units
+from weaksup._utils.rows import first_units, stable_order
 from weaksup._utils.validation import draw_seed
 from weaksup.model import ContaminationModel, Pools
 from weaksup.scoring._cross_fitted import CrossFittedScorer
@@ -186,7 +186,8 @@ class Scoring:
 
     @cached_property
     def scores(self) -> Floats:
-        return self.fit_score(self.scorer, self.targets)
+        # Stored scores need no targets, which are as large as they are.
+        return self.fit_score(self.scorer, np.empty(0) if self.is_precomputed else self.targets)
 
     @property
     def has_scored(self) -> bool:
@@ -204,7 +205,8 @@ class Scoring:
         Given that half, the other rows' scores are independent, which cross-fitted ones are not.
         """
         scorer, second = copy(self.scorer), np.flatnonzero(~self.in_first_half)
-        scores = self.fit_score(scorer, self.targets, self.weight * self.in_first_half)
+        # Stored scores may be the user's own array, which must not be written to.
+        scores = self.fit_score(scorer, self.targets, self.weight * self.in_first_half).copy()
         scores[second] = scorer.predict(take_rows(self.model.X, second))
         return scores
 
@@ -263,7 +265,11 @@ class Scoring:
     def strata(self) -> Indices:
         """What folds and halves are balanced for: each row's main pool, or that it has none."""
         is_pooled = np.diff(self.shares.indptr) > 0
-        return np.where(is_pooled, self.targets.argmax(axis=1), self.shares.shape[1])
+        # SciPy's own argmax loops over the rows in Python.
+        shares, main = self.shares.tocoo(), np.zeros(len(is_pooled), dtype=np.intp)
+        order = stable_order(-shares.data)[::-1]
+        main[shares.row[order]] = shares.col[order]
+        return np.where(is_pooled, main, self.shares.shape[1])
 
 
 def holdout_units(
