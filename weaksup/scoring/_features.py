@@ -1,5 +1,6 @@
 """Any table as well-scaled numbers, for the default scorer and for backends that read features."""
 
+from copy import copy
 from typing import Any, Self
 
 import attrs
@@ -117,6 +118,15 @@ class FeatureEncoder:
             if column.kind in _ENCODERS
         }
         return self
+
+    def scaled(self, factors: Floats) -> Self:
+        """Return an encoder that multiplies the numbers by some factors.
+
+        :meta private:
+        """
+        encoder = copy(self)
+        encoder.numbers_ = attrs.evolve(self.numbers_, scale=self.numbers_.scale * factors)
+        return encoder
 
     def encode(self, X: Features | Table) -> Encoded:
         """Return X in both forms.

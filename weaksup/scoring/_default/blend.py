@@ -40,6 +40,7 @@ from weaksup.scoring._default.graph import Graph
 from weaksup.scoring._default.kernel_ridge import KernelRidge
 from weaksup.scoring._default.linear import LinearRidge
 from weaksup.scoring._default.sizes import SIZES, Labels
+from weaksup.scoring._default.spreads import plausible_factors, spreads_help
 from weaksup.scoring._features import Encoded, FeatureEncoder
 from weaksup.scoring._table.columns import Kinds
 from weaksup.scoring._table.table import Table
@@ -79,6 +80,8 @@ class Blend:
         What the targets are, which picks a row of `SIZES`.
     allowed : tuple of str
         The estimators that are used where they suit the data.
+    tries_spreads : bool
+        Whether the numbers may keep their own spreads.
     n_trees, leaf_size, n_landmarks : int or None
         The user's sizes, which take the place of those in `SIZES`.
     columns : dict or None
@@ -99,6 +102,7 @@ class Blend:
     jobs: Jobs
     labels: Labels
     allowed: tuple[str, ...] = USUAL + FURTHER
+    tries_spreads: bool = True
     n_trees: int | None = None
     leaf_size: int | None = None
     n_landmarks: int | None = None
@@ -108,10 +112,8 @@ class Blend:
 
     def fit_score(self, X: Features, targets: Floats, weight: Floats, units: Indices) -> Floats:
         """Fit to X or its `Table`, and return held-out scores of shape (n_rows, n_columns)."""
-        table, learnt = Table.read(X, self.columns), np.flatnonzero(weight)
-        self.encoder_ = self.encoder or FeatureEncoder().fit_rows(
-            table, slice(None) if weight.all() else learnt
-        )
+        table = Table.read(X, self.columns)
+        self.encoder_ = self.encoder or self._choose_encoder(table, targets, weight, units)
         encoded, rng = self.encoder_.encode(table), np.random.default_rng(self.seed)
         usual = self._usual(encoded, weight, units)
         estimators = usual | self._further(encoded.features, targets, weight, units)
@@ -151,6 +153,22 @@ class Blend:
         blend.estimators_ = dict(compress(self.estimators_.items(), is_kept))
         blend.parts_ = self.parts_[is_kept] / self.parts_[is_kept].sum(axis=0)
         return blend
+
+    def _choose_encoder(
+        self, table: Table, targets: Floats, weight: Floats, units: Indices
+    ) -> FeatureEncoder:
+        """Fit an encoder, which leaves the numbers their own spreads if that predicts better."""
+        learnt = slice(None) if weight.all() else np.flatnonzero(weight)
+        encoder = FeatureEncoder().fit_rows(table, learnt)
+        if encoder.is_sparse_ or not self.tries_spreads or np.count_nonzero(weight) < _LEAST_ROWS:
+            return encoder
+        factors, features = (
+            plausible_factors(encoder.numbers_.spreads),
+            encoder.encode(table).features,
+        )
+        if factors is None or not spreads_help(features, factors, targets, weight, units):
+            return encoder
+        return encoder.scaled(factors)
 
     def _usual(self, encoded: Encoded, weight: Floats, units: Indices) -> dict[str, Estimator]:
         """Return trees for steps, a kernel for smooth surfaces and, for words, a plane."""

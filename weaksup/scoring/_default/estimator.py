@@ -198,6 +198,7 @@ def make_blend(
         jobs=jobs if scorer.n_jobs is None else attrs.evolve(jobs, n_jobs=scorer.n_jobs),
         labels="clean" if is_clean else "contaminated",
         allowed=allowed,
+        tries_spreads=not has_unseen,
         columns=scorer.columns,
         n_trees=_check_size(scorer.n_trees, "n_trees"),
         leaf_size=_check_size(scorer.leaf_size, "leaf_size"),

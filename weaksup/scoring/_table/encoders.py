@@ -63,6 +63,11 @@ class Numbers:
         scale = np.divide(np.sqrt(share), width, out=np.zeros_like(width), where=width > 0)
         return cls(centre, knee, scale, np.asarray(np.isnan(numbers).any(axis=0)))
 
+    @property
+    def spreads(self) -> Floats:
+        """The step in each column that is encoded as 1, or 0 for a constant column."""
+        return np.asarray(self.knee / np.where(self.scale > 0, self.scale, np.inf))
+
     def transform(self, numbers: Floats) -> list[Any]:
         scaled = _compress(numbers, self.centre, self.knee) * self.scale
         return [scaled, np.isnan(numbers[:, self.has_gaps])]
