@@ -3,7 +3,9 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
+from weaksup._utils.jobs import Jobs
 from weaksup.scoring import DefaultScorer
+from weaksup.scoring._default.blend import Blend
 
 
 def rows(seed, n_rows=600):
@@ -16,6 +18,12 @@ def fit(X, y):
     return DefaultScorer(estimators=["kernel"], random_state=0).fit(X, y)
 
 
+def held_out(X, y):
+    """Score with the rows in one order. `DefaultScorer` draws its order from their values."""
+    blend = Blend(seed=0, jobs=Jobs(), labels="contaminated", allowed=("kernel",))
+    return blend.fit_score(X, np.eye(2)[1 * y], np.ones(len(y)), np.arange(len(y)))
+
+
 def test_narrow_components_are_not_magnified():
     (X, y), (new, truth), spreads = rows(0), rows(1), 1 / np.arange(1, 61)
     assert fit(X, y).score(new, truth) < 0.65
@@ -25,10 +33,10 @@ def test_narrow_components_are_not_magnified():
 def test_units_that_mean_nothing_change_nothing():
     X, units = rows(0)[0], 10.0 ** np.linspace(-3, 3, 60)
     y = X[:, :3].sum(axis=1) > 0
-    assert_allclose(fit(X * units, y).held_out_proba_, fit(X, y).held_out_proba_, atol=1e-3)
+    assert_allclose(held_out(X * units, y), held_out(X, y), atol=1e-3)
 
 
 def test_a_narrow_table_owes_nothing_to_its_units():
     X, y = rows(0)
     X, spreads = X[:, :10], 1 / np.arange(1, 11) ** 2
-    assert_allclose(fit(X * spreads, y).held_out_proba_, fit(X, y).held_out_proba_, atol=1e-3)
+    assert_allclose(held_out(X * spreads, y), held_out(X, y), atol=1e-3)

@@ -13,8 +13,6 @@ from weaksup.typing import Floats, Indices
 
 # Fewer narrow columns add little noise, and the result then owes nothing to any column's unit.
 _LEAST_NUMBERS = 20
-# Columns of one unit are alike in size: their quartiles are within this ratio.
-_MOST_RATIO = 5
 # No column is left with less than this part of the widest one's spread, so that none is lost.
 _LEAST_SPREAD = 0.05
 # Factors that differ by less than this change nothing, as those of standardised columns do.
@@ -26,17 +24,16 @@ _LEAST_GAIN = 0.005
 
 
 def plausible_factors(spreads: Floats) -> Floats | None:
-    """Return what gives evenly scaled columns back their spreads, if they may share a unit.
+    """Return what gives evenly scaled columns back their spreads, if that is worth a trial.
 
     The factors keep the total variance, against which columns of other kinds count.
     """
     varies = spreads > 0
     if np.count_nonzero(varies) < _LEAST_NUMBERS:
         return None
-    low, high = np.quantile(spreads[varies], [0.25, 0.75])
     relative = (spreads / spreads.max()).clip(_LEAST_SPREAD)
     factors = relative / np.sqrt(np.mean(relative[varies] ** 2))
-    return None if high > _MOST_RATIO * low or factors[varies].std() < _NEARLY_EVEN else factors
+    return None if factors[varies].std() < _NEARLY_EVEN else factors
 
 
 def spreads_help(
