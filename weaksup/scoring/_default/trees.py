@@ -109,11 +109,13 @@ class Trees(Compressed):
     def _routes(self) -> list[Any]:
         """The same trees as scikit-learn's, whose compiled `apply` finds each row's node.
 
-        They are built as pickle would build them, from a tree of one node with other nodes put in.
+        They are built as pickle would build them. Every node starts as a copy of a real split or
+        leaf, so fields that only some versions of scikit-learn have are right too.
         """
-        stump = ExtraTreeRegressor(random_state=0).fit(np.zeros((1, self.n_features)), [0]).tree_
+        two_rows = np.arange(2).repeat(self.n_features).reshape(2, -1)
+        stump = ExtraTreeRegressor(random_state=0).fit(two_rows, [0, 1]).tree_
         build, arguments, state = stump.__reduce__()
-        nodes = np.repeat(state["nodes"], len(self.is_split))
+        nodes = state["nodes"][np.where(self.is_split, 0, 1)]
         nodes["feature"][self.is_split] = self.feature
         nodes["threshold"][self.is_split] = self.threshold
         routes, ends = [], np.cumsum(self.n_nodes)[:-1]
