@@ -56,3 +56,18 @@ def test_predicted_shares_can_be_matched():
 def test_bad_criteria_are_refused(criterion, message):
     with pytest.raises(ValueError, match=message):
         check_criterion(criterion, np.array(["cat", "dog"]))
+
+
+def test_among_many_classes_a_bias_against_some_is_undone():
+    rng = np.random.default_rng(0)
+    truth = np.arange(20_000) % 100
+    logits = 4 * (rng.standard_normal((len(truth), 100)) + 4 * np.eye(100)[truth])
+    risks_unbiased = corrected_risks(logits.argmax(axis=1), np.eye(100)[truth] / 200)
+    logits[:, :10] -= 8
+    proba, weights = np.exp(logits - logits.max(axis=1, keepdims=True)), np.eye(100)[truth] / 200
+    gains = minimise_worst_risk(
+        proba, weights, np.ones(100), np.full(100, np.nan), np.full(100, 200)
+    )
+    before, after = (corrected_risks((proba * each).argmax(axis=1), weights) for each in (1, gains))
+    assert before.max() > 0.6
+    assert after.max() <= risks_unbiased.max()

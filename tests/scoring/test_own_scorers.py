@@ -91,3 +91,18 @@ def test_samples_at_different_precisions_are_not_told_apart_by_it(library):
 
     found = estimate_proportion(draw(1000, 0.3, "f2"), draw(600, 1, "f8"), random_state=0)
     assert found.kappa == pytest.approx(0.3, abs=0.06)
+
+
+@pytest.mark.parametrize(
+    ("scorer", "n_refits"), [(LogisticRegression(), 2), (DecisionTreeClassifier(), 5)]
+)
+def test_only_a_scorer_that_memorises_is_refitted_to_every_fold(scorer, n_refits):
+    groups = np.arange(len(Y)) // 4
+    scoring = Scoring(ContaminationModel(X=X, sample=Y, groups=groups), scorer=scorer)
+    assert scoring.scores.shape == (len(Y), 2)
+    splits = scoring.second_scorer().splits
+    assert len(splits) == n_refits
+    assert np.array_equal(np.sort(np.concatenate([test for _, test in splits])), range(len(Y)))
+    for train, test in splits:
+        assert len(train) + len(test) == len(Y)
+        assert not set(groups[train]) & set(groups[test])

@@ -29,7 +29,7 @@ class Shortlist:
     def of(cls, table: Floats, length: int, kept: Indices | None = None) -> Self:
         """List each row's greatest entries, as far as their first three digits tell them apart.
 
-        `kept` is a column for each row that is listed whatever its entry.
+        `kept`, of shape (n_rows, n_kept), has columns that are listed whatever their entries.
         """
         n_rows, n_columns = table.shape
         if n_columns <= length:
@@ -40,7 +40,7 @@ class Shortlist:
         for rows in cached_batches(table):
             values = table[rows].astype(np.float32, order="C")
             if kept is not None:
-                values[np.arange(len(values)), kept[rows]] = np.finfo(np.float32).max
+                np.put_along_axis(values, kept[rows], np.finfo(np.float32).max, axis=1)
             bits = values.view(np.int32)
             bits &= ~last_bits
             bits |= np.arange(n_columns, dtype=np.int32)
@@ -67,10 +67,11 @@ class Shortlist:
 
     def lump(self, table: Floats) -> Floats:
         """Return the listed entries, and then the sum of the others in each row if any are left."""
-        listed = self.take(table)
         if not self.n_left_out:
-            return listed
-        return np.column_stack([listed, table.sum(axis=1) - listed.sum(axis=1)])
+            return table
+        others = table.copy()
+        np.put_along_axis(others, self.columns, 0, axis=1)
+        return np.column_stack([self.take(table), others.sum(axis=1)])
 
     def by_column(self, listed: Floats) -> list[tuple[Indices, Floats]]:
         """Return, for each column, the rows that list it and their entries of a `take`."""

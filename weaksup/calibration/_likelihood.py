@@ -35,8 +35,7 @@ _LOOSE = 0.02
 
 def calibrate(samples: Samples, flip_rates: Floats) -> Link:
     """Fit the link to the samples' scores, at flip rates of shape (n_classes, n_samples)."""
-    favoured = flip_rates.argmax(axis=0)[samples.sample]
-    start = Link.start(samples.scores, samples.weight, flip_rates, favoured)
+    start = Link.start(samples.scores, samples.weight, flip_rates, (flip_rates, samples.sample))
     link = _maximise(*start, samples.sample, samples.weight, flip_rates)[0]
     return link.without(flip_rates.sum(axis=1) == 0)
 
@@ -56,9 +55,9 @@ def calibrate_rows(samples: Samples, scores: Floats, likelihood: Floats, vertice
     """
     rows, position = np.unique(samples.rows, return_inverse=True)
     scores, weight = scores[rows], np.bincount(position, samples.weight).astype(float)
-    likelihood = normalize(likelihood[rows])
-    start = Link.start(scores, weight, vertices, likelihood.argmax(axis=1))
-    link = _maximise(*start, np.arange(len(rows)), weight, likelihood.T)[0]
+    likelihood, each = normalize(likelihood[rows]).T, np.arange(len(rows))
+    start = Link.start(scores, weight, vertices, (likelihood, each))
+    link = _maximise(*start, each, weight, likelihood)[0]
     return link.without(vertices.sum(axis=1) == 0)
 
 
@@ -69,7 +68,9 @@ def calibrate_to_classes(scores: Floats, posterior: Floats, weight: Floats) -> L
     """
     root = np.sqrt(weight)[:, None]
     unmixing = np.linalg.lstsq(root * scores, root * posterior, rcond=1e-6)[0]
-    start = Link.start(scores, weight, pseudo_inverse(unmixing), posterior.argmax(axis=1))
+    start = Link.start(
+        scores, weight, pseudo_inverse(unmixing), (posterior.T, np.arange(len(scores)))
+    )
     # With every row in one sample, the labels say nothing, and only the given classes are fitted.
     one_sample, rates = np.zeros(len(scores), dtype=np.intp), np.ones((posterior.shape[1], 1))
     return _maximise(*start, one_sample, weight, rates, posterior.T * weight)[0]

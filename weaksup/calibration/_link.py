@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from weaksup._utils.linalg import pseudo_inverse
-from weaksup.calibration._readings import MANY_CLASSES, Reading, read
+from weaksup.calibration._readings import MANY_CLASSES, Labels, Reading, read
 from weaksup.typing import Floats, Indices, Mask
 
 # The knee is wider than the noise that the scores show, by as much again within these limits. So
@@ -54,17 +54,17 @@ class Link:
 
     @classmethod
     def start(
-        cls, scores: Floats, weight: Floats, flip_rates: Floats, favoured: Indices | None = None
+        cls, scores: Floats, weight: Floats, flip_rates: Floats, labels: Labels | None = None
     ) -> tuple[Self, Reading]:
         """Return the link that trusts some scores up to their noise, and its reading of them.
 
-        `favoured` is the class that each row's labels speak for, which a shortlist must have.
+        With the rows' labels, that may be a shortlist.
         """
         unmixing = pseudo_inverse(flip_rates)
         n_columns, n_classes = unmixing.shape
         in_place = np.mean(unmixing.argmax(axis=0) == np.arange(n_classes))
         may_shortlist = n_columns == n_classes and bool(in_place > _NEARLY_ALL)
-        reading = read(scores, unmixing, favoured if may_shortlist else None)
+        reading = read(scores, unmixing, labels if may_shortlist else None)
         noise = reading.noise(weight)
         width = noise + noise.clip(*_EXTRA_WIDTH)
         coefficients = np.zeros((3, n_classes))
@@ -121,8 +121,7 @@ class Link:
 
     def weigh(self, scores: Floats, sample: Indices, flip_rates: Floats) -> "Weighed":
         """Read some rows once, for their posteriors at any flip rates that are much like these."""
-        favoured = flip_rates.argmax(axis=0)[sample] if self.may_shortlist else None
-        reading = read(scores, self.unmixing, favoured)
+        reading = read(scores, self.unmixing, (flip_rates, sample) if self.may_shortlist else None)
         return Weighed(reading, self._proba(reading), sample, self.width)
 
     @property

@@ -17,24 +17,25 @@ from weaksup.typing import Floats, Indices
 MANY_CLASSES = 223
 # Scores that tell anything of so many classes put nearly all their weight on this many.
 _SHORTLISTED = 12
+# Among them are the classes that most often get the row's label: its own, and one that flips to it.
+_FAVOURED = 2
 # The link's first term where Q is 0, which is log softplus(0).
 _KNEE_AT_ZERO = np.log(np.log(2))
 
+#: P(sample | class), of shape (n_classes, n_samples), and each row's sample.
+Labels = tuple[Floats, Indices]
 
-def read(scores: Floats, unmixing: Floats, favoured: Indices | None = None) -> "Reading":
-    """Unmix some scores.
 
-    Parameters
-    ----------
-    scores : ndarray of shape (n_rows, n_columns)
-    unmixing : ndarray of shape (n_columns, n_classes)
-    favoured : ndarray of int, of shape (n_rows,), optional
-        The class that each row's labels speak for. With it, very many classes are shortlisted, and
-        so must each have the score in their own place.
+def read(scores: Floats, unmixing: Floats, labels: Labels | None = None) -> "Reading":
+    """Unmix scores of shape (n_rows, n_columns), by a matrix of shape (n_columns, n_classes).
+
+    Given the rows' labels, very many classes are shortlisted. Each must then have the score in its
+    own place.
     """
-    if favoured is None or len(unmixing.T) <= MANY_CLASSES:
+    if labels is None or len(unmixing.T) <= MANY_CLASSES:
         return _EveryClass(scores, unmixing)
-    return _Shortlisted(scores, unmixing, favoured)
+    flip_rates, sample = labels
+    return _Shortlisted(scores, unmixing, Shortlist.of(flip_rates.T, _FAVOURED).columns[sample])
 
 
 def posterior(proba: Floats, sample: Indices, flip_rates: Floats) -> Floats:
@@ -134,7 +135,7 @@ class _EveryClass(Reading):
 
 
 class _Shortlisted(Reading):
-    """Each row's favoured class and those with its best scores, and last, one for all the rest.
+    """Each row's favoured classes and those with its best scores, and last, one for the rest.
 
     The rest are taken to have one score, their mean, so that Q costs nothing for each class. They
     get together what the link gives their mean Q, and divide it as the link's widths do.

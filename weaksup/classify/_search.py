@@ -15,9 +15,9 @@ _OFFSETS = _FINENESS * np.sinh(_FINENESS * np.arange(-_EACH_WAY, _EACH_WAY + 1))
 SOFTNESS = (0.05, 0.05, 0.02, 0.02, 0.01, 0.005, 0.003, 0.002)
 # The price of a step. Without it the search would wander after noise in a gap between classes.
 _INERTIA = 1e-3
-# Only this many classes move in a stage. Among more, each is measured on few rows, and moving those
-# that are not among the worst would follow their noise. A move also takes no more rows than this
-# many classes have on average, so that it has few rivals to count for.
+# The most urgent classes move in a stage: this many, or as many as a class has rows. Moving more
+# would follow the noise of their few rows. A move takes no more rows than this many classes have on
+# average, so that it has few rivals to count for.
 _MOST_MOVED = 32
 
 
@@ -52,9 +52,9 @@ def descend(
     gains : ndarray of shape (n_classes,)
         The greatest is 1.
     """
-    contest = _Contest(proba, weights, gains)
+    contest, n_moved = _Contest(proba, weights, gains), max(_MOST_MOVED, len(proba) // len(gains))
     for softness in SOFTNESS:
-        most_urgent = np.argsort(-urgency(contest.risks)[tuned], kind="stable")[:_MOST_MOVED]
+        most_urgent = np.argsort(-urgency(contest.risks)[tuned], kind="stable")[:n_moved]
         for index in tuned[np.sort(most_urgent)]:
             move = contest.try_offsets(index)
             losses = loss(contest.risks, move, softness)

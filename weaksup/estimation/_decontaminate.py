@@ -260,7 +260,8 @@ def _with_doubts(
         unidentified=unidentified,
         inseparable=[*scoring.pools.inseparable, *found.interchangeable],
         may_be_clean=diagnostics.may_be_clean,
-        unsupported=rates.mixing - supported,
+        unsupported=0.0 if supported is rates.mixing else rates.mixing - supported,
+        estimate=rates.mixing,
         confidence_level=confidence_level,
         seed=scoring.seed,
     )

@@ -31,6 +31,8 @@ from weaksup.typing import Features, Floats, Indices, Mask
 
 # Beyond this, inverting Π̂ gives nothing but rounding error.
 _SINGULAR = 1e10
+# Inverting a hundred draws of a larger Π takes gigabytes.
+_MOST_INVERTED = 500
 
 # About this part of the leak into the surest rows is missed by the posteriors.
 _LEAKED_DISCOVERIES = 0.25
@@ -130,20 +132,21 @@ class Decontamination(Stamped):
     def class_shares_interval(self) -> Interval:
         """(low, high) for each class's share of the rows."""
         uncertainty = self.whole.uncertainty
-        shares = normalize(uncertainty.sizes)
-        error = shares @ (uncertainty.draws[0] - self.whole.mixing)
+        error = uncertainty.class_share_draws() - normalize(uncertainty.sizes) @ self.whole.mixing
         return uncertainty.interval(self.class_shares + error, self.class_shares)
 
     @property
     def wrong_share(self) -> float:
         """The share of the rows whose label is not their class, if each label names a class."""
-        return float(self._wrong_share(self.whole.mixing).clip(0, 1))
+        return float(self._wrong_share(np.diag(self.whole.mixing)).clip(0, 1))
 
     @property
     def wrong_share_interval(self) -> tuple[float, float]:
         """(low, high) for that share."""
         uncertainty = self.whole.uncertainty
-        low, high = uncertainty.interval(self._wrong_share(uncertainty.draws[0]), self.wrong_share)
+        low, high = uncertainty.interval(
+            self._wrong_share(uncertainty.diagonal_draws()), self.wrong_share
+        )
         return float(low), float(high)
 
     def rows_to_check(self, n_rows: int) -> Indices:
@@ -203,12 +206,12 @@ class Decontamination(Stamped):
     @property
     def mixing_interval(self) -> Interval:
         """(low, high) for each entry of Π. Like all these intervals, it assumes irreducibility."""
-        return self.uncertainty.interval(self.uncertainty.draws[0], self.mixing)
+        return self.uncertainty.mixing_interval(self.mixing)
 
     @property
     def flip_rates_interval(self) -> Interval:
         """(low, high) for each flip rate."""
-        return self.uncertainty.interval(self.uncertainty.draws[1], self.flip_rates)
+        return self.uncertainty.flip_rates_interval(self.flip_rates)
 
     @property
     def kappa_interval(self) -> Interval | None:
@@ -243,11 +246,16 @@ class Decontamination(Stamped):
     def _repr_html_(self) -> str:
         return summarise(self).html()
 
-    def _wrong_share(self, mixing: Floats) -> Floats:
+    def _wrong_share(self, diagonal: Floats) -> Floats:
         sizes = self.whole.uncertainty.sizes[: len(self.classes)]
-        return np.asarray(1 - np.diagonal(mixing, axis1=-2, axis2=-1) @ normalize(sizes))
+        return np.asarray(1 - diagonal @ normalize(sizes))
 
     def _nu_draws(self) -> Floats:
+        if len(self.classes) > _MOST_INVERTED:
+            raise ValueError(
+                f"The intervals of kappa and nu are for at most {_MOST_INVERTED} classes, but "
+                f"there are {len(self.classes):,}. Read flip_rates_interval or mixing_interval."
+            )
         inverse = np.linalg.pinv(self.uncertainty.draws[0])
         diagonal = np.diagonal(inverse, axis1=1, axis2=2)[:, :, None]
         return np.asarray(np.eye(len(self.mixing)) - inverse / np.where(diagonal, diagonal, 1e-12))

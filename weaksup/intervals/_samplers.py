@@ -8,6 +8,7 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from weaksup._utils.shortlist import Shortlist
 from weaksup.calibration import calibrate, effective_sizes, unmixed_weights
 from weaksup.mixing import flip_rates_from_mixing, normalize
 from weaksup.scoring import Samples
@@ -49,6 +50,10 @@ class MixingSampler(ABC):
     @abstractmethod
     def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
         """Return plausible Π of shape (n_draws, n_samples, n_classes), before any constraint."""
+
+    def lumped(self, listed: Shortlist) -> "MixingSampler | None":
+        """Return a sampler of the listed entries and of each row's other entries as one, if any."""
+        return None
 
     def flip_rates(self, joint: Floats) -> Floats:
         """Scale counts of shape (..., n_classes, n_samples) to P(sample | class)."""
@@ -216,6 +221,11 @@ class CountSampler(MixingSampler):
         draws = normalize(rng.gamma(self.counts + self.prior, size=(n_draws, *self.prior.shape)))
         # Stretching undoes the prior's pull, so that a share that may be 0 can be drawn as 0.
         return np.asarray(draws + (draws - self.prior) / (self.counts.sum(axis=1)[:, None] + 1))
+
+    def lumped(self, listed: Shortlist) -> Self | None:
+        if self.annotator is not None:
+            return None
+        return attrs.evolve(self, counts=listed.lump(self.counts), prior=listed.lump(self.prior))
 
     def leaked_part(self) -> float:
         return self.leak

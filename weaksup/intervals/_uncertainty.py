@@ -1,17 +1,22 @@
 """Intervals for Π and all that follows from it, as quantiles of plausible draws."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
+from weaksup._utils.shortlist import Shortlist
+from weaksup.intervals._listed_draws import ListedDraws
 from weaksup.intervals._samplers import MixingSampler, count_draws
 from weaksup.mixing import complete, normalize
 from weaksup.typing import Floats, Mask
 
 # A Dirichlet with this parameter reaches both 0 and 1 within its middle 95%.
 _IGNORANCE = 0.2
+# A matrix of more cells than this is drawn only in so many entries of each row.
+_MOST_DRAWN, _LISTED = 50_000, 8
 
 
 class Interval(NamedTuple):
@@ -45,6 +50,8 @@ class Uncertainty:
         Whether all the noise may be mere overlap.
     unsupported : ndarray of shape (n_samples, n_classes), or 0
         The part of Π̂ that may be mere overlap, if only some may be.
+    estimate : ndarray of shape (n_samples, n_classes), optional
+        Π̂. With it, the intervals of a very large matrix come from draws of its greatest entries.
     """
 
     sampler: MixingSampler
@@ -57,6 +64,7 @@ class Uncertainty:
     inseparable: list[Mask] = attrs.Factory(list)
     may_be_clean: bool = False
     unsupported: Floats | float = 0.0
+    estimate: Floats | None = None
     confidence_level: float = 0.95
     seed: int = 0
 
@@ -69,7 +77,7 @@ class Uncertainty:
 
     @cached_property
     def draws(self) -> tuple[Floats, Floats]:
-        """The draws behind every interval, so that all of them agree.
+        """The draws behind every interval of a matrix that is drawn whole, so that all agree.
 
         Their entries may be negative. Clipping many small ones would bias a large one beside them.
         """
@@ -77,36 +85,106 @@ class Uncertainty:
 
     def interval(self, draws: Floats, estimate: Floats | float, *, least: float = 0) -> Interval:
         """Return the middle of the draws of some quantity, widened to hold its estimate."""
+        return _around(self._ends(draws, least), estimate)
+
+    def mixing_interval(self, estimate: Floats) -> Interval:
+        """Return the interval of each entry of Π."""
+        if self._listed_draws is None:
+            return self.interval(self.draws[0], estimate)
+        ends = self._listed_draws.mixing_ends(self._ends)
+        return _around(np.where(np.isnan(self.known), ends, self.known), estimate)
+
+    def flip_rates_interval(self, estimate: Floats) -> Interval:
+        """Return the interval of each flip rate."""
+        if self._listed_draws is None:
+            return self.interval(self.draws[1], estimate)
+        return _around(
+            self._listed_draws.flip_rate_ends(self._ends) * (self.known.T != 0), estimate
+        )
+
+    def class_share_draws(self) -> Floats:
+        """Return the draws of the classes' shares of these samples, as (n_draws, n_classes)."""
+        shares, listed = normalize(self.sizes), self._listed_draws
+        return shares @ self.draws[0] if listed is None else listed.class_shares(shares)
+
+    def diagonal_draws(self) -> Floats:
+        """Return the draws of the diagonal of Π."""
+        listed = self._listed_draws
+        return np.diagonal(self.draws[0], axis1=1, axis2=2) if listed is None else listed.diagonal()
+
+    @cached_property
+    def _listed_draws(self) -> ListedDraws | None:
+        """The draws of a very large matrix, unless its entries are tied across rows or columns."""
+        n_samples, n_classes = self.known.shape
+        is_large = self.known.size > _MOST_DRAWN and n_classes > 2 * _LISTED
+        if (
+            self.estimate is None
+            or not is_large
+            or self.known_rates is not None
+            or self.inseparable
+        ):
+            return None
+        listed = Shortlist.of(self.estimate, _LISTED, np.arange(n_samples)[:, None] % n_classes)
+        sampler = self.sampler.lumped(listed)
+        other = None if self.other is None else self.other.lumped(listed)
+        if sampler is None or (other is None) != (self.other is None):
+            return None
+        rng, n_draws = np.random.default_rng(self.seed), count_draws(self.known.size)
+        mixing = attrs.evolve(self, sampler=sampler, other=other)._draw_mixing(
+            n_draws, rng, listed.lump
+        )
+        shares = self._draw_shares(n_draws, rng)
+        return ListedDraws.of(listed, mixing, shares, self.estimate, self.independent_sizes, rng)
+
+    def _ends(self, draws: Floats, least: float = 0) -> Floats:
         # Each end then lies as far out as that of either reading alone.
         tail = (1 - self.confidence_level) / (2 if self.other is None else 4)
+        ends = np.quantile(draws, [tail, 1 - tail], axis=0)
         # Rounding error must not keep an interval from reaching 0 or 1.
-        low, high = np.quantile(draws, [tail, 1 - tail], axis=0).round(12).clip(least, 1)
-        return Interval(np.minimum(low, estimate), np.maximum(high, estimate))
+        return np.asarray(ends.round(12).clip(least, 1))
 
     def _draw_signed(self, n_draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        mixing = self._draw_mixing(n_draws, rng, np.asarray)
+        joint = mixing * self._draw_shares(n_draws, rng)[:, :, None]
+        if self.known_rates is None:
+            return mixing, self.sampler.flip_rates(joint.mT)
+        flip_rates = _restore(self.known_rates, joint.mT)
+        return normalize(flip_rates.mT * joint.sum(axis=1)[:, None, :]), flip_rates
+
+    def _draw_mixing(
+        self, n_draws: int, rng: np.random.Generator, lump: Callable[[Floats], Floats]
+    ) -> Floats:
+        """Draw Π. `lump` puts a matrix of its shape in the shape of the samplers' draws."""
         mixing = self.sampler.draw(n_draws, rng)
-        anything = mixing[:, self.unidentified]
-        mixing[:, self.unidentified] = rng.gamma(_IGNORANCE, size=anything.shape)
+        if self.unidentified.any():
+            ignorance = lump(np.full(self.known.shape, _IGNORANCE))[self.unidentified]
+            mixing[:, self.unidentified] = rng.gamma(ignorance, size=(n_draws, *ignorance.shape))
         for group in self.inseparable:
             split = rng.dirichlet(np.full(group.sum(), _IGNORANCE), mixing.shape[:2])
             mixing[..., group] = split * mixing[..., group].sum(axis=2, keepdims=True)
-        mixing = _restore(self.known, mixing)
+        mixing = _restore(lump(self.known), mixing)
         if self.may_be_clean or np.any(self.unsupported):
             # Overlap could explain any part of the estimated noise, or all of it.
             kept = rng.uniform(-0.5, 1.5, (n_draws, 1, 1)).clip(0, 1)
-            doubted = mixing - np.eye(len(self.known)) if self.may_be_clean else self.unsupported
+            if self.may_be_clean:
+                doubted: Floats = mixing - lump(np.eye(len(self.known)))
+            else:
+                doubted = lump(np.broadcast_to(self.unsupported, self.known.shape))
             mixing = mixing - (1 - kept) * doubted
         if self.other is not None:
             is_other = np.arange(n_draws) % 2 == 1
             cells = np.ix_(is_other, ~self.unidentified)
             mixing[cells] = self.other.draw(int(is_other.sum()), rng)[:, ~self.unidentified]
+        return mixing
+
+    def _draw_shares(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        """Draw the samples' shares of the rows."""
         seen = self.independent_sizes
-        shares = rng.gamma(seen, self.sizes / seen.clip(1e-300), (n_draws, len(seen)))
-        joint = mixing * normalize(shares)[:, :, None]
-        if self.known_rates is None:
-            return mixing, self.sampler.flip_rates(joint.mT)
-        flip_rates = _restore(self.known_rates, joint.mT)
-        return normalize(flip_rates.mT * joint.sum(axis=1)[:, None, :]), flip_rates
+        return normalize(rng.gamma(seen, self.sizes / seen.clip(1e-300), (n_draws, len(seen))))
+
+
+def _around(ends: Floats, estimate: Floats | float) -> Interval:
+    return Interval(np.minimum(ends[0], estimate), np.maximum(ends[1], estimate))
 
 
 def _restore(known: Floats, draws: Floats) -> Floats:

@@ -126,6 +126,9 @@ class _Disputed(MixingSampler):
         noise = np.sqrt(mixing / self.sizes[:, None]) * rng.standard_normal(mixing.shape)
         return np.asarray(mixing + noise - mixing * noise.sum(axis=2, keepdims=True))
 
+    def lumped(self, listed: Shortlist) -> "_Disputed":
+        return _Disputed(listed.lump(self.mixing), listed.lump(self.likeliest), self.sizes)
+
 
 @attrs.frozen(eq=False)
 class _Hidden(MixingSampler):

@@ -15,13 +15,16 @@ from sklearn.utils.validation import has_fit_parameter
 
 from weaksup._utils.containers import count_rows, take_rows
 from weaksup._utils.jobs import Jobs
-from weaksup.scoring._folds import Splits
+from weaksup.scoring._folds import Splits, in_halves
 from weaksup.typing import Features, Floats, Indices
 
 # A soft target enters as one weighted copy of the row per class. Lighter copies are left out.
 _LEAST_TARGET = 0.02
 # Repeating rows in place of weighting them makes a fit at most about this many times as large.
 _MOST_REPEATS = 3
+# A classifier memorises if its squared error on rows that it learnt is under this part of that on
+# rows that it did not. Linear models were above it, and forests near 0. This many rows tell.
+_MEMORISED, _PROBED_ROWS = 0.7, 1000
 
 
 class CrossFittedScorer:
@@ -45,6 +48,7 @@ class CrossFittedScorer:
         self.seed = seed
         self.jobs = jobs
         self._earlier: CrossFittedScorer | None = None
+        self._memorises = True
 
     def fit_score(self, X: Features, targets: Floats, weight: Floats, units: Indices) -> Floats:
         self.n_columns_ = targets.shape[1]
@@ -62,7 +66,9 @@ class CrossFittedScorer:
             self.margin_map_ = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
             weights = {"logisticregression__sample_weight": copies}
             _fit(self.margin_map_, responses[rows], labels, weights)
-        return self._probabilities(responses)
+        scores = self._probabilities(responses)
+        self._memorises = self._does_memorise(X, targets, weight, scores)
+        return scores
 
     def predict(self, X: Features) -> Floats:
         if self._earlier is not None:
@@ -72,7 +78,10 @@ class CrossFittedScorer:
     def for_soft_targets(self, *, draft: bool = False) -> "CrossFittedScorer | None":
         if _weight_parameter(self.classifier) is None:
             return None
-        scorer = CrossFittedScorer(self.classifier, self.splits, self.seed, self.jobs, self.names)
+        # A classifier that memorises gains from every row and every further fit. Any other predicts
+        # as well from the mean of two fits to halves, which cost as much as one fit to all rows.
+        splits = self.splits if draft or self._memorises else in_halves(self.splits)
+        scorer = CrossFittedScorer(self.classifier, splits, self.seed, self.jobs, self.names)
         scorer._earlier = self if hasattr(self, "models_") else None
         return scorer
 
@@ -80,6 +89,18 @@ class CrossFittedScorer:
         scorer = copy(self)
         scorer.splits, scorer._earlier = [], self._earlier and self._earlier.without_rows()
         return scorer
+
+    def _does_memorise(
+        self, X: Features, targets: Floats, weight: Floats, held_out: Floats
+    ) -> bool:
+        train = self.splits[0][0]
+        train = train[weight[train] > 0]
+        rows = train[:: len(train) // _PROBED_ROWS + 1]
+        if not len(rows):
+            return True
+        learnt = self._probabilities(self._respond(self.models_[0], take_rows(X, rows)))
+        seen, unseen = (np.sum((each - targets[rows]) ** 2) for each in (learnt, held_out[rows]))
+        return bool(seen < _MEMORISED * unseen)
 
     def _fit_split(
         self, X: Features, targets: Floats, weight: Floats, split: tuple[Indices, Indices]

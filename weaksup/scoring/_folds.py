@@ -43,6 +43,21 @@ def make_splits(cv: Any, model: ContaminationModel, strata: Indices, units: Indi
     ]
 
 
+def in_halves(splits: Splits) -> Splits:
+    """Merge the splits into two. Each trains only on rows that all its parts train on.
+
+    They stay as they are if that leaves too few, as where a splitter keeps gaps between folds.
+    """
+    if len(splits) <= 2:
+        return splits
+    halves, n_rows = [], sum(len(test) for _, test in splits)
+    for parts in (splits[::2], splits[1::2]):
+        n_training = np.bincount(np.concatenate([train for train, _ in parts]), minlength=n_rows)
+        train = parts[0][0][n_training[parts[0][0]] == len(parts)]
+        halves.append((train, np.concatenate([test for _, test in parts])))
+    return halves if min(len(train) for train, _ in halves) > n_rows / 4 else splits
+
+
 def fold_of_each_row(splits: Splits, units: Indices) -> Indices:
     """Return the split that tests each row. A unit's rows all follow one of them."""
     fold, fold_of_unit = np.empty_like(units), np.empty(units.max() + 1, dtype=np.intp)

@@ -66,7 +66,7 @@ class FrozenScorer:
             warn(
                 f"The frozen scorer seems to have been fitted to these rows: it disputes "
                 f"{n_disputed} labels, and held-out copies of it dispute {expected}. That would "
-                "hide contamination, so the copies are used. If it never saw these rows, pass its "
+                "hide wrong labels, so the copies are used. If it never saw these rows, pass its "
                 "probabilities with scorer='precomputed'."
             )
         return held_out if self.is_thawed else scores
