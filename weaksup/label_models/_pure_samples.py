@@ -16,6 +16,8 @@ from weaksup.model import ContaminationModel, Pools
 from weaksup.scoring import Samples, Scoring
 from weaksup.typing import Floats, Indices
 
+_NO_BATCH = "If the label that marks the batch is a class, set unlabeled=None."
+
 
 @attrs.frozen(eq=False, kw_only=True)
 class PureSamples(LabelModel):
@@ -103,7 +105,7 @@ class PureSamples(LabelModel):
             by_label=rates,
             pool_mixing=np.eye(len(model.classes)),
             quantifier=self.quantifier,
-            misfits=[each.misfit for each in batches.values() if each.misfit],
+            misfits=[f"{each.misfit} {_NO_BATCH}" for each in batches.values() if each.misfit],
         )
 
     def class_weights(self, estimate: Estimate, samples: Samples) -> Floats:

@@ -61,8 +61,7 @@ class Quantifier:
             f"The batch does not look like a mixture of the known classes: at least {share:.0%} "
             f"of its rows are out of place (p = {p_value:.1g}), so its shares are unreliable. The "
             "classes may have drifted, or it holds a class that training never saw. For that, use "
-            "RejectOptionClassifier. If the label that marks the batch is a class, set "
-            "unlabeled=None."
+            "RejectOptionClassifier."
         )
         return BatchShares(
             shares=self.backend.estimate_shares(batch),

@@ -70,7 +70,7 @@ def warn_of_origins(table: Table, sample: Indices, are_left_out: bool) -> None:
     elif found:
         warn(
             f"These columns seem only to record where a row came from: {_describe(found)}. They "
-            "tell the samples apart, and will decide the answer if your scorer reads them. Drop "
+            "tell the labels apart, and will decide the answer if your scorer reads them. Drop "
             "them from X.",
             ColumnWarning,
         )
