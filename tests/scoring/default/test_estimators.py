@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -104,6 +106,15 @@ def test_no_landmark_is_a_training_row():
     rows = np.random.default_rng(0).normal(size=(200, 10)).astype(np.float32)
     points = Landmarks.place(rows, 500).points
     assert np.linalg.norm(points[:, None] - rows, axis=2).min() > 0.1
+
+
+def test_wide_landmarks_take_about_a_byte_a_number_and_barely_move(monkeypatch):
+    rows = np.random.default_rng(0).normal(size=(1000, 300)) * np.logspace(-3, 0, 300)
+    coarse = Landmarks.place(rows.astype(np.float32), 100)
+    monkeypatch.setattr("weaksup.scoring._default.landmarks._MANY_COLUMNS", 300)
+    fine = Landmarks.place(rows.astype(np.float32), 100)
+    assert len(pickle.dumps(coarse)) < 1.2 * coarse.points.size < len(pickle.dumps(fine))
+    assert ((coarse.points - fine.points).std(axis=0) < 0.2 * fine.points.std(axis=0)).all()
 
 
 def test_the_kernels_scores_equal_refits_without_each_row(monkeypatch):

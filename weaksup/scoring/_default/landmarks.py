@@ -25,6 +25,8 @@ _ROWS_EACH = 20
 # takes in this many of the nearest picked rows, at this weight. That costs no accuracy but on a few
 # hundred rows, where it adds about a hundredth to the kernel's error.
 _N_NEIGHBOURS, _PULL = 7, 0.2
+# With more columns, the landmarks would be most of a pickle, and are far enough apart for a grid.
+_MANY_COLUMNS = 128
 # Encoded features are of order 1, so a squared distance below this is rounding.
 _ROUNDING = 1e-9
 # The kernel takes several passes, so it is computed in blocks that stay in the processor's cache.
@@ -85,7 +87,7 @@ class Landmarks(Compressed):
         members += _PULL * _neighbours(among[np.ix_(kept, kept)], chosen[kept], len(nearest))
         points = (members / members.sum(axis=1)[:, None]).tocsr() @ X
         typical = float(np.median(apart)) if len(apart) else 1.0
-        return cls(to_few_digits(points), 1 / (_WIDTH * typical))
+        return cls(_rounded(points), 1 / (_WIDTH * typical))
 
     def kernel(self, X: Any) -> Floats:
         """Return the kernel between rows and landmarks: a weighted mean of three Gaussians.
@@ -148,6 +150,18 @@ class _Points:
             distances += np.einsum("rf,rf->r", X, X)[:, None]
         distances += self.squares
         return np.asarray(np.maximum(distances, 0, out=distances))
+
+
+def _rounded(points: Any) -> Any:
+    """Round the landmarks so that they compress well. The kernel is fitted to them afterwards.
+
+    Wide ones go on a grid, whose step is a quarter to a half of each column's deviation. That is
+    small beside the noise in a mean of a few rows. Steps are powers of 2, so that values repeat.
+    """
+    if is_sparse(points) or points.shape[1] <= _MANY_COLUMNS:
+        return to_few_digits(points)
+    step = np.ldexp(0.25, np.frexp(points.std(axis=0))[1])
+    return (np.rint(points / step) * step).astype(np.float32)
 
 
 def _neighbours(among: Floats, rows: Indices, n_rows: int) -> sparse.csr_array:
