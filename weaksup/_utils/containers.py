@@ -21,6 +21,7 @@ _RELAXED_CONCAT = {
     nw.Implementation.POLARS: ("concat", {"how": "vertical_relaxed"}),
     nw.Implementation.PYARROW: ("concat_tables", {"promote_options": "permissive"}),
 }
+_NOT_IN_NUMPY = (nw.Decimal, nw.Int128)
 
 
 def is_sparse(X: Features) -> bool:
@@ -61,27 +62,29 @@ def frame_columns(X: Features, positions: Iterable[int] | None = None) -> list[A
 
 
 def number_columns(X: Features, wanted: Indices) -> tuple[Indices, Floats]:
-    """Read at once those of some columns that are stored as plain numbers, with NaN for a gap.
+    """Read at once those of some columns that are stored as numbers, with NaN for a gap.
 
     It returns their positions, and their values as an array of shape (n_rows, n_read).
     """
-    if not is_frame(X):
-        is_block = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf"
-        return (
-            (wanted, X[:, wanted].astype(float))
-            if is_block
-            else (wanted[:0], np.empty((len(X), 0)))
-        )
-    if _is_pandas(X):
-        is_plain = [isinstance(t, np.dtype) and t.kind in "biuf" for t in X.dtypes.to_numpy()]
-    else:
-        types = _frame(X).schema.values()
-        is_plain = [t.is_float() or (t.is_integer() and t != nw.Int128) for t in types]
-    found = wanted[np.take(is_plain, wanted)]
+    found = wanted[_holds_numbers(X)[wanted]]
     if not len(found):
-        return found, np.empty((X.shape[0], 0))
+        return found, np.empty((count_rows(X), 0))
     part = X if len(found) == X.shape[1] else take_columns(X, found)
-    return found, part.to_numpy(float) if _is_pandas(X) else _frame(part).to_numpy().astype(float)
+    if _is_pandas(X):
+        return found, part.to_numpy(float, na_value=np.nan)
+    return found, np.asarray(_frame(part).to_numpy() if is_frame(X) else part, dtype=float)
+
+
+def _holds_numbers(X: Features) -> Mask:
+    """Mark the columns whose type is a number that NumPy has. A lone series is left unmarked."""
+    if isinstance(X, np.ndarray) and X.ndim == 2:
+        return np.full(X.shape[1], X.dtype.kind in "biuf")
+    if not is_frame(X):
+        return np.array([False])
+    if _is_pandas(X):
+        return np.array([each.kind in "biuf" for each in X.dtypes.to_numpy()])
+    types = _frame(X).schema.values()
+    return np.array([(t.is_numeric() or t.is_boolean()) and t not in _NOT_IN_NUMPY for t in types])
 
 
 def as_rows(X: Features, name: str = "X") -> Features:
@@ -154,6 +157,11 @@ def match_columns(X: Features, names: list[Any]) -> Features:
         raise ValueError(
             f"Both tables must have the same columns, but {sorted(map(str, differing))} "
             "are in only one of them."
+        )
+    if len(set(present)) < max(len(present), len(names)):
+        repeated = [name for name in names if max(present.count(name), names.count(name)) > 1]
+        raise ValueError(
+            f"The columns cannot be matched by name, as {repeated[0]!r} names several of them."
         )
     if _is_pandas(X):
         return X.iloc[:, X.columns.get_indexer(names)]

@@ -18,6 +18,8 @@ from weaksup.typing import Floats, Indices, Mask
 
 # asinh is linear within this many median deviations of the centre, so only heavy tails shrink.
 _LINEAR_RANGE = 3.0
+# The greatest float, which some files write for a gap, overflows to infinity when it is scaled.
+_MOST_ASINH = np.arcsinh(np.finfo(float).max)
 # No column spans more than this once it is encoded, or a rare value would decide every distance.
 _MAX_SPAN = 8.0
 # Of many levels, only one that has a row in this many can be worth a tree's split.
@@ -204,9 +206,10 @@ def _counts(column: Column, with_pieces: bool) -> list[Any]:
     return [*column.words, column.pieces] if with_pieces else column.words
 
 
-def _compress(numbers: Floats, centre: Floats, knee: Floats) -> Floats:
+def _compress(numbers: Floats, centre: Floats | float, knee: Floats) -> Floats:
     """Centre the numbers, and make them grow only logarithmically beyond each column's knee."""
-    compressed = np.arcsinh((numbers - centre) / knee)
+    with np.errstate(over="ignore"):
+        compressed = np.arcsinh((numbers - centre) / knee).clip(-_MOST_ASINH, _MOST_ASINH)
     return np.where(np.isnan(compressed), 0, compressed)
 
 
@@ -244,7 +247,7 @@ class SparseNumbers:
 
     def transform(self, X: Any) -> Any:
         matrix = _sparse_floats(X)[:, self.used]
-        matrix.data = np.arcsinh(_LINEAR_RANGE * matrix.data / self.knee[matrix.indices])
+        matrix.data = _compress(matrix.data, 0.0, self.knee[matrix.indices] / _LINEAR_RANGE)
         # scikit-learn's trees take no other types.
         matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix, np.int32)
         return matrix.astype(np.float32)
