@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import get_tags
 
 from weaksup import IdentificationWarning
 from weaksup.reductions import LabelNoiseClassifier, PUClassifier
@@ -63,6 +64,21 @@ def test_a_predictor_matches_columns_by_name_and_ends_a_pipeline():
     assert shipped.score(X, truth) == np.mean(pipeline.predict(X) == truth)
     with pytest.raises(TypeError, match="cannot be fitted"):
         shipped.fit(X, y)
+
+
+@pytest.mark.parametrize("scorer", [GaussianNB(), DefaultScorer(n_trees=5, n_landmarks=20)])
+def test_a_predictor_says_what_input_it_takes_and_refuses_an_empty_one(scorer):
+    X, y, _ = skewed(600)
+    frame = pd.DataFrame(X, columns=["a", "b", "c"])
+    classifier = LabelNoiseClassifier(scorer=scorer, random_state=0).fit(frame, y)
+    predictor = classifier.predictor()
+    assert get_tags(predictor).input_tags == get_tags(scorer).input_tags
+    for empty in (frame[:0], X[:0], []):
+        for predict in (predictor.predict, classifier.predict_proba):
+            with pytest.raises(ValueError, match="X has no rows"):
+                predict(empty)
+    with pytest.raises(ValueError, match="'a' names several"):
+        predictor.predict(frame[["a", "b", "c", "a"]])
 
 
 def test_a_predictor_is_unmoved_by_what_happens_to_its_classifier():
@@ -121,6 +137,32 @@ def test_the_summary_estimates_both_rules():
         assert float(accuracy) == pytest.approx(1 - is_wrong.mean(), abs=0.02)
         greatest = max(is_wrong[truth == each].mean() for each in (0, 1))
         assert float(worst.split(",")[0]) == pytest.approx(greatest, abs=0.07)
+
+
+def test_the_summary_says_when_its_accuracy_is_that_of_the_unlabeled_rows():
+    X, _, truth = skewed(8000)
+    X[:, 0] -= 1.5 * truth
+    y = truth * (np.arange(8000) % 3 > 0)
+    classifier = PUClassifier(criterion="accuracy", scorer=GaussianNB(), random_state=0).fit(X, y)
+    table, is_right = classifier.summary().tables[-1], classifier.predict(X) == truth
+    assert "for the unlabeled rows" in table.caption
+    shown = float(table.rows[1][2])
+    assert abs(shown - is_right[y == 0].mean()) < abs(shown - is_right.mean())
+    assert "unlabeled" not in quick().fit(*skewed(600)[:2]).summary().tables[-1].caption
+
+
+@pytest.mark.filterwarnings("ignore::weaksup.IdentificationWarning")
+def test_the_summary_gives_no_accuracy_if_the_features_say_nothing():
+    X, y, _ = skewed(600)
+    table = quick().fit(X[:, 1:], y).summary().tables[-1]
+    assert [row[2:] for row in table.rows[1:]] == [["unknown", "unknown"]] * 2
+
+
+@pytest.mark.filterwarnings("ignore::weaksup.IdentificationWarning")
+def test_the_summary_names_the_classes_whose_errors_are_assumed():
+    X, y, _ = skewed(2000)
+    labels = np.where(np.arange(2000) < 12, "rare", y)
+    assert "on 'rare' are only assumed" in quick().fit(X, labels).summary().tables[-1].caption
 
 
 def test_the_summary_keeps_labels_as_text():

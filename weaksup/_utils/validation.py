@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from weaksup._utils.containers import as_rows, column_names, is_frame, match_columns
+from weaksup._utils.containers import as_rows, column_names, count_rows, is_frame, match_columns
 from weaksup.typing import Features
 
 
@@ -49,6 +49,8 @@ def check_rows(estimator: Any, X: Features, *, reset: bool = False) -> Features:
         estimator._columns = column_names(X)
     else:
         check_is_fitted(estimator)
+        if not count_rows(X):
+            raise ValueError("X has no rows.")
         if estimator._columns is not None and is_frame(X):
             return match_columns(X, estimator._columns)
         if len(getattr(X, "shape", ())) == 1 and hasattr(estimator, "n_features_in_"):

@@ -12,6 +12,7 @@ from weaksup.classify._lesson import Lesson
 from weaksup.classify._predictor import Predictor, PredictsByRule
 from weaksup.classify._rule import Rule, learn_rule, warn_of_negative_risks
 from weaksup.estimation import Decontamination, summarise
+from weaksup.labels import quote
 from weaksup.typing import CriterionLike, Floats
 
 _AIMS = {
@@ -78,16 +79,26 @@ class ChoosesRule(PredictsByRule):
         for name, rule in rules.items():
             shown = f"{name} (in use)" if rule is self._rule else name
             rows.append([shown, _AIMS.get(name, "your levels or costs"), *self._errors(rule)])
+        return Table(self._caption(), rows)
+
+    def _caption(self) -> str:
+        """Say which rows the figures hold for, what they rest on, and what they leave out."""
+        lesson = self._lesson
+        # Those may have other class shares than all rows have, and so another accuracy.
+        rows = "" if lesson.target_shares is None else " for the unlabeled rows"
         has_gold = self.decontamination_.gold is not None
         basis = "with the gold rows" if has_gold else "from the weak labels alone"
-        caption = f"Predictions, as estimated {basis}. set_criterion changes the rule."
-        return Table(caption, rows)
+        caption = f"Predictions{rows}, as estimated {basis}. set_criterion changes the rule."
+        if lesson.is_known.all():
+            return caption
+        return f"{caption} The errors on {quote(self.classes_[~lesson.is_known])} are only assumed."
 
     def _errors(self, rule: Rule) -> list[Any]:
         """Write a rule's accuracy, and its error on the worst class that can be measured."""
-        lesson = self._lesson
+        lesson, found = self._lesson, self.decontamination_
         measured = np.flatnonzero(lesson.is_known & (lesson.shares > 0))
-        if not len(measured):
+        has_basis = found.diagnostics.distinguishable or found.gold is not None
+        if not (has_basis and len(measured)):
             return ["unknown", "unknown"]
         worst = measured[rule.risks[measured].argmax()]
         name = display_names(self.classes_)[worst]

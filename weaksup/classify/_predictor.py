@@ -1,11 +1,13 @@
 """Predictions from a fitted rule, and the small object that holds nothing else."""
 
+from copy import copy
 from functools import partial
 from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.utils import InputTags, Tags, get_tags
 
 from weaksup._utils.chunks import over_rows
 from weaksup._utils.pickles import StampedEstimator
@@ -69,6 +71,8 @@ class Predictor(PredictsByRule, StampedEstimator):
     array([0, 1, 2])
     """
 
+    _input_tags = InputTags()
+
     @classmethod
     def of(cls, fitted: PredictsByRule) -> Self:
         """Take what is needed from a fitted classifier.
@@ -77,6 +81,7 @@ class Predictor(PredictsByRule, StampedEstimator):
         """
         predictor = cls()
         predictor._rule, predictor.classes_ = fitted._rule, fitted.classes_.copy()
+        predictor._input_tags = get_tags(fitted).input_tags
         vars(predictor).update({key: vars(fitted)[key] for key in _COLUMNS if key in vars(fitted)})
         return predictor
 
@@ -90,6 +95,11 @@ class Predictor(PredictsByRule, StampedEstimator):
 
     def __sklearn_clone__(self) -> Self:
         return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags: Tags = super().__sklearn_tags__()  # type: ignore[no-untyped-call]
+        tags.input_tags = copy(self._input_tags)
+        return tags
 
 
 def _predict(rule: Rule, classes: NDArray[Any], X: Features) -> NDArray[Any]:
