@@ -44,7 +44,7 @@ def test_errors_on_hard_rows_are_counted_and_flagged():
     assert high > wrong.mean()
     assert wrong[varying.label_errors()].sum() > 1.5 * wrong[constant.label_errors()].sum()
     assert varying.decontamination_.diagnostics.depends_on_features
-    assert "seem to vary" in str(varying.decontamination_)
+    assert "commoner on hard rows" in str(varying.decontamination_)
 
 
 def test_a_false_discovery_rate_does_not_rest_on_errors_that_are_only_inferred():

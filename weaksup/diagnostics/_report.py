@@ -51,6 +51,9 @@ class Diagnostics:
         that is not in question: the known entries settle it, or a sample is unlabeled.
     may_be_clean : bool
         Whether that fits the data too well to act on Π̂. Nothing is then flagged or corrected.
+    weak_columns : tuple
+        If that is because the scores rest on a few columns, which do not part the classes
+        sharply, their names.
     overlapping : tuple of pairs
         Where there is noise, the pairs of classes that may be clean between themselves. Their
         confusion is not flagged or corrected.
@@ -88,6 +91,7 @@ class Diagnostics:
     distinguishable: bool
     noise_p_value: float | None
     may_be_clean: bool
+    weak_columns: tuple[Any, ...]
     overlapping: tuple[tuple[Any, Any], ...]
     unresolved: tuple[Any, ...]
     inseparable: tuple[tuple[Any, ...], ...]
@@ -156,9 +160,7 @@ def diagnose(
     distinguishable = (p_value_of_no_lift if share_rows else p_value_of_no_difference)(
         samples
     ) < level
-    may_be_clean = noise is not None and not (
-        distinguishable and noise.is_shown and noise.p_value < level
-    )
+    may_be_clean = noise is not None and not (distinguishable and noise.is_shown(level))
     pairs = [] if noise is None or may_be_clean else noise.overlapping
     overlapping = tuple(tuple(model.classes[[*pair]].tolist()) for pair in pairs)
     looks_in_sample = scoring.is_precomputed and _looks_in_sample(samples)
@@ -170,6 +172,7 @@ def diagnose(
         distinguishable=distinguishable,
         noise_p_value=None if noise is None else noise.p_value,
         may_be_clean=may_be_clean,
+        weak_columns=() if noise is None else noise.weak_columns,
         overlapping=overlapping,
         unresolved=unresolved,
         inseparable=inseparable,
@@ -207,7 +210,8 @@ def _explain(
     if not found.distinguishable:
         grave.append(explain_no_difference(found.wording.told_apart, is_stored=is_stored))
     elif found.may_be_clean:
-        (grave if np.diag(mixing).min() < 1 - _MATERIAL_NOISE else mild).append(
+        doubts = grave if np.diag(mixing).min() < 1 - _MATERIAL_NOISE else mild
+        doubts.append(
             "The data cannot tell wrong labels from classes that overlap, so rows are ranked, but "
             "none is flagged or corrected. That does not show the labels to be clean. Gold rows "
             "would tell: see rows_to_check."
@@ -215,6 +219,12 @@ def _explain(
             else "The data cannot tell mixed samples from pure ones whose classes overlap, so each "
             "sample is taken as one class. Gold rows would tell: see rows_to_check."
         )
+        if found.weak_columns:
+            doubts.append(
+                f"Only the columns {quote(found.weak_columns)} say much of the "
+                f"{found.wording.sample}s, and they do not part the classes sharply. More telling "
+                "columns would help."
+            )
     if found.overlapping:
         grave.append(
             f"The classes in the pairs {quote(found.overlapping)} may only overlap: the data do "

@@ -82,10 +82,11 @@ class ConstantRates(LabelModel):
             mixing=mixing,
             flip_rates=flip_rates,
             unresolved=np.flatnonzero(unresolved),
-            noise=weigh_noise(samples, mixing) if _may_be_pure(model) else None,
             centre=centre,
         )
-        return Fit.at_rates(samples, fitted, flip_rates)
+        fit = Fit.at_rates(samples, fitted, flip_rates)
+        noise = weigh_noise(samples, mixing, fit.proba) if _may_be_pure(model) else None
+        return fit.with_model(attrs.evolve(fitted, noise=noise))
 
     def report(self, fit: Fit) -> Estimate:
         model, samples, mixing, likelihood = fit.model, fit.samples, self.mixing, self.flip_rates
@@ -145,13 +146,18 @@ class ConstantRates(LabelModel):
         return VertexSampler.around(subsample, self.centre, known)
 
 
+def may_be_identity(known: Floats) -> bool:
+    """Tell whether a table of known rates is square, and could be the identity but need not be."""
+    unknown = np.isnan(known)
+    if len(known) != len(known.T) or not unknown.any():
+        return False
+    return bool((unknown | (known == np.eye(len(known)))).all())
+
+
 def _may_be_pure(model: ContaminationModel) -> bool:
     """Tell whether each sample might be its own class and nothing else, but is not known to be."""
     known = model.mixing if model.flip_rates is None else model.flip_rates
-    unknown = np.isnan(known)
-    if model.unlabeled is not None or len(known) != len(known.T) or not unknown.any():
-        return False
-    return bool((unknown | (known == np.eye(len(known)))).all())
+    return model.unlabeled is None and may_be_identity(known)
 
 
 def _borrows(samples: Samples) -> bool:

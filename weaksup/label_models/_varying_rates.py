@@ -13,7 +13,7 @@ from weaksup._utils.rows import one_each
 from weaksup._utils.shortlist import Shortlist
 from weaksup.backends import Backend
 from weaksup.intervals import MixingSampler
-from weaksup.label_models._constant_rates import ConstantRates
+from weaksup.label_models._constant_rates import ConstantRates, may_be_identity
 from weaksup.label_models._fit import Estimate, Fit
 from weaksup.label_models._label_chance import VaryingChance
 from weaksup.mixing import complete, factors_for_shares, flip_rates_from_mixing, normalize
@@ -31,6 +31,9 @@ _CLEAR = (5.0, 12.0)
 # labels are disputed, the scorer is more likely at fault. So the errors that are added are at most
 # this many times those that constant rates explain, and this share of the rows.
 _MOST_GROWTH, _MOST_ADDED = 15, 0.1
+# Between classes that stand apart every disputed label is wrong, which is news unless constant
+# rates explain this part of them.
+_NEARLY_ALL = 0.8
 # The Bayes factors between which a varying chance of a label goes from ignored to believed.
 _ODDS = (2.0, 10.0)
 # This power of the probabilities leaves almost every row one class.
@@ -65,12 +68,8 @@ class VaryingRates(ConstantRates):
     @staticmethod
     def suits(model: ContaminationModel) -> bool:
         """Tell whether the model has wrong labels or PU data, and no rate that is known."""
-        known = model.mixing
-        is_open = np.isnan(known)
-        if model.flip_rates is not None or len(known) != len(known.T) or not is_open.any():
-            return False
-        is_plain = (is_open | (known == np.eye(len(known)))).all()
-        return bool(is_plain) and (model.unlabeled is None or len(known) == 2)
+        is_labels_or_pu = model.unlabeled is None or len(model.classes) == 2
+        return is_labels_or_pu and model.flip_rates is None and may_be_identity(model.mixing)
 
     def start(self, samples: Samples, backend: Backend) -> Fit:
         first = ConstantRates().start(samples, backend)
@@ -80,6 +79,7 @@ class VaryingRates(ConstantRates):
         second, moved = (_vary_chance if is_pu else _vary_errors)(first, constant)
         # Another backend's estimate is the user's choice, and is kept.
         moved *= backend.refines
+        is_apart = bool(moved and constant.noise and constant.noise.stand_apart)
         mixing = constant.mixing + moved * (second.mixing - constant.mixing)
         rates = flip_rates_from_mixing(mixing, samples.sizes)
         fitted = VaryingRates(
@@ -87,11 +87,15 @@ class VaryingRates(ConstantRates):
             flip_rates=rates,
             unresolved=constant.unresolved,
             noise=constant.noise,
-            first=first if moved and not is_pu else None,
+            first=first if moved and not (is_pu or is_apart) else None,
             varying=second,
             constant=constant._sampler(first, constant.mixing),
             moved=moved,
         )
+        if is_apart:
+            # A refitted link would take the region where errors gather for a blend of the classes.
+            link = attrs.evolve(first.link, coefficients=_SHARPNESS * first.link.coefficients)
+            return attrs.evolve(first, label_model=fitted, link=link, proba=link(first.scores))
         return Fit.at_rates(samples, fitted, rates) if moved else first.with_model(fitted)
 
     def report(self, fit: Fit) -> Estimate:
@@ -177,7 +181,9 @@ def _vary_errors(fit: Fit, constant: ConstantRates) -> tuple[_Disputed, float]:
     explained, disputed = (_wrong_share(samples, each.mixing) for each in (constant, second))
     if disputed <= explained or constant.noise is None:
         return second, 0.0
-    moved = _ramp(explained / disputed, *_EXPLAINED[::-1])
+    if constant.noise.stand_apart:
+        return second, float(explained < _NEARLY_ALL * disputed)
+    moved = constant.noise.levels_off * _ramp(explained / disputed, *_EXPLAINED[::-1])
     moved *= _ramp(constant.noise.strength, *_CLEAR)
     most = min(_MOST_GROWTH * explained, _MOST_ADDED)
     return second, min(moved, most / (disputed - explained))
