@@ -101,3 +101,18 @@ def test_no_more_rows_are_rejected_than_are_thought_unseen():
         )
         excess.append(found.predict_proba(X[700:])[:, -1].mean() - found.unlabeled_shares_[-1])
     assert max(excess) < 0.01
+
+
+def test_about_as_many_of_the_batch_are_rejected_as_are_estimated_to_be_unseen():
+    rejected, estimated = 0, 0
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        topics = rng.dirichlet(np.full(2000, 0.5)) * rng.lognormal(sigma=0.5, size=(4, 2000))
+        truth = np.append(rng.integers(3, size=960), np.full(40, 3))
+        X = sparse.csr_array(rng.poisson(50 * topics[truth]))
+        y = np.where(np.arange(1000) < 600, truth, -1)
+        classifier = RejectOptionClassifier(random_state=0).fit(X, y)
+        rejected += np.sum(classifier.predict(X[600:]) == 3)
+        estimated += 400 * classifier.unlabeled_shares_[-1]
+    assert estimated > 30
+    assert rejected == pytest.approx(estimated, rel=0.25)

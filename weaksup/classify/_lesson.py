@@ -92,7 +92,8 @@ def lesson_of_weak_labels(found: Estimate, diagnostics: Diagnostics) -> Lesson:
     limit = _rule_size(len(model.classes))
     samples, scorer = fit.samples.by_row.thin(limit), scoring.second_scorer()
     posterior = found.posterior if model.gold is None else model.gold.pin(found.posterior)
-    final = fit if scorer is None else fit.rescored(scorer, posterior)
+    targets = fit.label_model.targets(model, posterior)
+    final = fit if scorer is None else fit.rescored(scorer, targets)
 
     class_weights, measured_sizes = fit.label_model.class_weights(found, samples), None
     if diagnostics.identified and class_weights.min() < 0:  # or no error could be negative

@@ -67,6 +67,10 @@ class LabelModel(ABC):
         # Add what the labels say of several rows together. By default each row stands alone.
         return posterior
 
+    def targets(self, model: ContaminationModel, posterior: Floats) -> Floats:
+        # What the scorer is fitted to for the final classifier.
+        return posterior
+
     def n_turns(self, model: ContaminationModel) -> int:
         # How often the link and this model are fitted to each other, at most. Between two turns the
         # scorer is refitted. 0 says that the backend's estimate is the whole model.

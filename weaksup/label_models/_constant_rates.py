@@ -53,9 +53,18 @@ class ConstantRates(LabelModel):
     def class_shares(self, model: ContaminationModel) -> Floats | None:
         # Only the batch's label speaks for a class that training never saw. Left free, a refitted
         # link would give that class whichever rows happen to look like the batch.
-        if model.unlabeled is None or len(model.classes) == 2:
+        if not _may_hold_unseen(model):
             return None
         return normalize(model.totals(model.sample_weight) @ self.mixing)
+
+    def targets(self, model: ContaminationModel, posterior: Floats) -> Floats:
+        # Every batch row has some chance of being unseen. A scorer learns those chances by heart,
+        # and would then reject far more of the batch than was estimated. So the odds are cubed.
+        if not _may_hold_unseen(model):
+            return posterior
+        is_unseen = ~(model.mixing == 1).any(axis=0)
+        unseen = (posterior @ is_unseen)[:, None]
+        return normalize(posterior * np.where(is_unseen, unseen, 1 - unseen) ** 2)
 
     def n_turns(self, model: ContaminationModel) -> int:
         return 0
@@ -158,6 +167,10 @@ def _may_be_pure(model: ContaminationModel) -> bool:
     """Tell whether each sample might be its own class and nothing else, but is not known to be."""
     known = model.mixing if model.flip_rates is None else model.flip_rates
     return model.unlabeled is None and may_be_identity(known)
+
+
+def _may_hold_unseen(model: ContaminationModel) -> bool:
+    return model.unlabeled is not None and len(model.classes) > 2
 
 
 def _borrows(samples: Samples) -> bool:
