@@ -15,6 +15,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from weaksup._utils.containers import count_rows, take_rows
 from weaksup._utils.jobs import Jobs
+from weaksup.scoring._class_weights import find_undoing, undo
 from weaksup.scoring._folds import Splits, in_halves
 from weaksup.typing import Features, Floats, Indices
 
@@ -68,12 +69,14 @@ class CrossFittedScorer:
             _fit(self.margin_map_, responses[rows], labels, weights)
         scores = self._probabilities(responses)
         self._memorises = self._does_memorise(X, targets, weight, scores)
-        return scores
+        self.factors_ = find_undoing(scores, weight, weight @ targets)
+        return undo(scores, self.factors_)
 
     def predict(self, X: Features) -> Floats:
         if self._earlier is not None:
             self._earlier.predict(X)  # a refit to one class has no classifier to refuse bad rows
-        return self._probabilities(np.mean([self._respond(m, X) for m in self.models_], axis=0))
+        responses = np.mean([self._respond(model, X) for model in self.models_], axis=0)
+        return undo(self._probabilities(responses), self.factors_)
 
     def for_soft_targets(self, *, draft: bool = False) -> "CrossFittedScorer | None":
         if _weight_parameter(self.classifier) is None:

@@ -11,6 +11,7 @@ from weaksup._utils.containers import column_names
 from weaksup.labels import quote
 from weaksup.mixing import normalize
 from weaksup.model import Pools
+from weaksup.scoring._class_weights import find_undoing, undo
 from weaksup.scoring._headings import match_headings
 from weaksup.typing import Features, Floats, Indices
 
@@ -27,10 +28,13 @@ class PrecomputedScorer:
     """Checks stored probabilities, and puts their columns in the order of the pools.
 
     X has a column for each of the pools' labels. A last label None is an unlabeled batch, whose
-    column comes first, where sorting puts -1. A frame's headings overrule that order.
+    column comes first, where sorting puts -1. A frame's headings overrule that order. Given the
+    pools' `sizes`, it also undoes any class weights.
     """
 
-    def __init__(self, pools: Pools) -> None:
+    def __init__(self, pools: Pools, sizes: Floats | None = None) -> None:
+        self.sizes = sizes
+        self.factors: Floats | None = None
         self.labels = pools.labels
         self.of_label = pools.of_label
         n_labels, n_pools = pools.of_label.shape
@@ -39,11 +43,14 @@ class PrecomputedScorer:
 
     def fit_score(self, X: Features, targets: Floats, weight: Floats, units: Indices) -> Floats:
         # As in scikit-learn, a later array has its columns where this frame has them.
-        self.headings = column_names(X)
-        return self.predict(X)
+        self.headings, self.factors = column_names(X), None
+        scores = self.predict(X)
+        self.factors = None if self.sizes is None else find_undoing(scores, weight, self.sizes)
+        return undo(scores, self.factors)
 
     def predict(self, X: Features) -> Floats:
-        return self.arrange(_check_probabilities(X), column_names(X) or self.headings)
+        scores = self.arrange(_check_probabilities(X), column_names(X) or self.headings)
+        return undo(scores, self.factors)
 
     def without_rows(self) -> "PrecomputedScorer":
         return self

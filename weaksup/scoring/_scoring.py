@@ -98,7 +98,7 @@ class Scoring:
         self._asked = scorer if isinstance(scorer, DefaultScorer) else DefaultScorer()
         self.scorer: Scorer
         if self.is_precomputed:
-            self.scorer = PrecomputedScorer(pools)
+            self.scorer = PrecomputedScorer(pools, self.shares.T @ self.weight)
         elif scorer is None or isinstance(scorer, DefaultScorer):
             has_unseen = model.unlabeled is not None and len(pools.known) > 2 and not pools.are_pure
             self.scorer = make_blend(
