@@ -116,3 +116,11 @@ def test_about_as_many_of_the_batch_are_rejected_as_are_estimated_to_be_unseen()
         estimated += 400 * classifier.unlabeled_shares_[-1]
     assert estimated > 30
     assert rejected == pytest.approx(estimated, rel=0.25)
+
+
+def test_a_batch_with_nothing_unseen_has_narrow_intervals():
+    shares = [0.55, 0.3, 0.15, 0]
+    classifier = RejectOptionClassifier(random_state=0).fit(*open_batch(shares, [500] * 4))
+    low, high = classifier.unlabeled_shares_interval_
+    assert ((low <= shares) & (shares <= high)).all()
+    assert (high - low).max() < 0.2

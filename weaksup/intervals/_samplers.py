@@ -22,6 +22,8 @@ _MOST_CELLS = 5_000_000
 _SET_MASSES = np.array([0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995])
 # What a set's leak from other classes costs, against its standard error.
 _LEAK_PRICE = 1.0
+# A class of fewer rows, such as an unseen one that is not there, has that much less to leak.
+_ABSENT_ROWS = 25
 # The link's view of the leak is itself a guess. It errs low where the classes overlap, and high
 # where a few rows overlap by chance. So each draw moves the vertex out by a normal multiple of it.
 _LEAK_MEAN = 0.5
@@ -100,6 +102,7 @@ class VertexSampler(MixingSampler):
         in_class = normalize((proba * samples.weight[:, None]).T)
         size = effective_sizes(samples.weight, unmixed_weights(samples, mixing))
         size = size * samples.independent_sizes.sum() / samples.sizes.sum()
+        leaks = np.minimum(samples.sizes @ mixing / _ABSENT_ROWS, 1)
         held, leak = np.empty(n_classes), np.empty((n_classes, n_classes))
         for index in range(n_classes):
             order = np.argsort(-proba[:, index])
@@ -109,7 +112,7 @@ class VertexSampler(MixingSampler):
             masses = np.cumsum(parts, axis=1)
             mass = masses[index].clip(1e-9, 1)
             error = np.sqrt((1 - mass) / (mass * size[index]))
-            best = np.argmin(error + _LEAK_PRICE * (masses.sum(axis=0) / mass - 1))
+            best = np.argmin(error + _LEAK_PRICE * (leaks @ masses / mass - leaks[index]))
             wide = np.argmax(mass >= min(_WIDE_MASS, mass[-1]))
             held[index] = mass[best]
             leak[:, index] = masses[:, best] + _WIDE_SHARE * mass[best] * masses[:, wide]
