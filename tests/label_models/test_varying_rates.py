@@ -144,3 +144,14 @@ def test_one_known_chance_gives_the_share_by_counting():
 def test_what_are_not_chances_is_refused(chance, message):
     with pytest.raises(ValueError, match=message):
         PUClassifier().fit(*pu_rows(0.4, 0.4)[:2], label_chance=chance)
+
+
+def test_a_kind_of_positive_that_is_seldom_labelled_is_counted():
+    errors = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        kind = rng.choice(3, 1000, p=[0.5, 0.25, 0.25])
+        X, y = rng.normal(6 * np.eye(3)[kind]), rng.random(1000) < np.array([0, 0.8, 0.25])[kind]
+        share = PUClassifier(random_state=0).fit(X, y).unlabeled_shares_[1]
+        errors.append(abs(share - np.mean(kind[~y] > 0)))
+    assert np.mean(errors) < 0.05

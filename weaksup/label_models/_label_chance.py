@@ -22,6 +22,9 @@ _SHARE_EDGES = np.linspace(0, 1, 121) ** 2
 # The least chance of a label over the greatest. The last is the constant story. Rows whose chance
 # is near 0 cannot be told from negatives, so the ratio must have a floor.
 _RATIOS = np.array([0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 1.0])
+# The prior probabilities of a chance that rises evenly, and of one that has two levels, as when one
+# kind of positive is easier to find than another.
+_SHAPES = np.array([0.8, 0.2])
 _STEPS = np.linspace(-5, 5, 61)
 # Neighbouring rows score each other, and no real score is quite normal. So the evidence is divided
 # by this, and counts no more than this many labelled rows.
@@ -45,10 +48,11 @@ class VaryingChance:
 
     @classmethod
     def fit(cls, samples: Samples, positive: int) -> Self:
-        """Weigh every combination of a separation, a share and a ratio by its likelihood.
+        """Weigh every combination of a shape, a ratio, a separation and a share by its likelihood.
 
-        The two classes are normal on some monotone scale, and the chance rises evenly with a
-        positive's rank in its class. Its mean follows from the share, and the number of labels.
+        The two classes are normal on some monotone scale. The chance rises with a positive's rank
+        in its class: evenly, or in one step at the middle. Its mean follows from the share, and the
+        number of labels.
         """
         labelled, unlabeled = counts_by_rank(samples, positive)
         is_used = labelled + unlabeled > 0
@@ -61,13 +65,14 @@ class VaryingChance:
         of_positives = of_labels + (1 - of_labels) * _middles()
         below = np.array([_positives_below(ranks, of_positives, each) for each in _SEPARATIONS])
         ratios = _RATIOS[:, None, None, None]
-        labels_below = (2 * ratios * below + (1 - ratios) * below**2) / (1 + ratios)
+        rises = np.array([below**2, np.maximum(2 * below - 1, 0)])[:, None]
+        labels_below = (2 * ratios * below + (1 - ratios) * rises) / (1 + ratios)
         frequency = (of_labels * np.diff(labels_below) / np.diff(ranks)).clip(1e-6, 1 - 1e-6)
         fit = np.log(frequency) @ labelled + np.log1p(-frequency) @ unlabeled
         seen = samples.as_seen().sizes[positive]
         fit *= min(seen, _MOST_LABELLED) / labelled.sum() / _OVERDISPERSION
         is_possible = 2 * of_labels / (1 + _RATIOS[:, None, None]) <= of_positives
-        posterior = softmax(np.where(is_possible, fit, -np.inf))
+        posterior = np.tensordot(_SHAPES, softmax(np.where(is_possible, fit, -np.inf)), 1)
         varying = posterior[:-1].mean(axis=0).sum(axis=0) + 1e-300
         odds = varying.sum() / (posterior[-1].sum() + 1e-100)
         return cls(plausibility=varying / varying.sum(), odds=float(odds))
