@@ -74,6 +74,7 @@ class RankedColumns:
             values += is_gap * (share @ values / (share @ ~is_gap).clip(1e-12))
         varies = np.ptp(values, axis=0) > 0
         values, owner = values[:, varies], owner[varies]
+        values /= np.abs(values).max(axis=0)  # or their squares might overflow
         values -= share @ values
         values /= np.sqrt(share @ values**2).clip(1e-150)
         statistic = np.bincount(owner, samples.sizes @ samples.mean(values) ** 2, len(blocks))
@@ -91,9 +92,7 @@ class RankedColumns:
 
     def count_telling(self) -> int:
         """Return how many leading columns it takes, for the rest to say nothing of the labels."""
-        statistic, freedom = (
-            np.cumsum(each[::-1])[::-1] for each in (self.statistic, self.freedom)
-        )
+        statistic, freedom = np.cumsum([self.statistic[::-1], self.freedom[::-1]], axis=1)[:, ::-1]
         rest_tell = (freedom > 0) & (chdtrc(np.maximum(freedom, 1), statistic) < _LEVEL)
         # Columns that say nothing alone may do so together, and then any of them might.
         return int(np.append(rest_tell, False).argmin()) or len(self.names)
