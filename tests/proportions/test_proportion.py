@@ -134,6 +134,6 @@ def test_an_interval_does_not_follow_a_biased_backend(backend):
 
 def test_nor_does_that_of_a_classifier():
     X, y = np.vstack(two_samples(0.3, 400)), np.repeat([0, 1], 400)
-    with pytest.warns(IdentificationWarning, match="overstated"):
+    with pytest.warns(IdentificationWarning, match="too many labels are taken for wrong"):
         found = PUClassifier(backend="vc", **QUICK).fit(X, y)
     assert found.unlabeled_shares_interval_.low[1] < 0.3 < found.unlabeled_shares_[1] - 0.08

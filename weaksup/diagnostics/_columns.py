@@ -105,7 +105,9 @@ class RankedColumns:
         """
         value = np.unique(self.values[:, self.owner < n_columns], axis=0, return_inverse=True)[1]
         mass = sparse.csr_array((self.weight, (value.ravel(), np.arange(len(proba))))) @ proba
-        return float(np.min(mass.sum(axis=0) ** 2 / (mass**2).sum(axis=0).clip(1e-300)))
+        sizes = mass.sum(axis=0).clip(1e-300)
+        # A small class takes few values only for want of rows, and is scaled up.
+        return float(np.min(sizes * sizes.clip(_LEAST_ROWS) / (mass**2).sum(axis=0).clip(1e-300)))
 
     def share_in_gap(self, likeliest: Indices, n_classes: int) -> float:
         """Return the greatest share of any class's rows that lie near or past a linear boundary.

@@ -20,7 +20,7 @@ from weaksup.diagnostics._noise import measure_levelling
 from weaksup.diagnostics._tests import rows_for_tests
 from weaksup.mixing import flip_rates_from_mixing, mixing_from_flip_rates, normalize
 from weaksup.scoring import Samples
-from weaksup.typing import Floats, Indices
+from weaksup.typing import Floats, Indices, Mask
 
 Pair = tuple[int, int]
 
@@ -79,7 +79,7 @@ class NoiseEvidence:
         return self.stand_apart or (self.levels_off and self.p_value < level)
 
 
-def weigh_noise(samples: Samples, mixing: Floats, proba: Floats) -> NoiseEvidence:
+def weigh_noise(samples: Samples, mixing: Floats, proba: Floats, unresolved: Mask) -> NoiseEvidence:
     """Decide which flips of Π̂ to act on.
 
     Parameters
@@ -89,6 +89,8 @@ def weigh_noise(samples: Samples, mixing: Floats, proba: Floats) -> NoiseEvidenc
     mixing : ndarray of shape (n_classes, n_classes)
     proba : ndarray of shape (n_rows, n_classes)
         P(class | features) at that estimate, for all rows of the model.
+    unresolved : ndarray of shape (n_classes,)
+        The classes that are too small to estimate, and so say nothing of the columns either.
     """
     samples = rows_for_tests(samples)
     p_value, strength = measure_levelling(samples, mixing)
@@ -103,7 +105,8 @@ def weigh_noise(samples: Samples, mixing: Floats, proba: Floats) -> NoiseEvidenc
     if columns := RankedColumns.read(samples):
         proba = proba[columns.rows]
         stand_apart = _stand_apart(columns, proba, samples.scoring.model.sample[columns.rows])
-        weak_columns = _find_weak(columns, proba, mixing) if levels_off and not stand_apart else ()
+        if levels_off and not stand_apart:
+            weak_columns = _find_weak(columns, proba[:, ~unresolved], mixing)
     levels_off = bool(levels_off and not weak_columns)
     has_pairs = levels_off and not stand_apart and len(mixing) > 2
     return NoiseEvidence(

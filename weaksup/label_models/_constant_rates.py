@@ -21,7 +21,7 @@ from weaksup.typing import Floats, Indices
 #: What is known conflicts with the labels if a share is off by this many standard errors, and by
 #: this much, since known rates are often rounded.
 CONFLICT_ERRORS, CONFLICT_SHARE = 4.0, 0.02
-# Below this share of wrong labels, an estimate says nothing of which labels are the wrong ones.
+# Posteriors allow for this share of wrong labels more, so that rows are ranked at rates of 0 too.
 _LEAST_NOISE = 0.001
 
 
@@ -94,7 +94,9 @@ class ConstantRates(LabelModel):
             centre=centre,
         )
         fit = Fit.at_rates(samples, fitted, flip_rates)
-        noise = weigh_noise(samples, mixing, fit.proba) if _may_be_pure(model) else None
+        if not _may_be_pure(model):
+            return fit
+        noise = weigh_noise(samples, mixing, fit.proba, unresolved)
         return fit.with_model(attrs.evolve(fitted, noise=noise))
 
     def report(self, fit: Fit) -> Estimate:
@@ -102,7 +104,7 @@ class ConstantRates(LabelModel):
         if _may_be_pure(model):
             is_open = np.isnan(model.mixing.T if model.flip_rates is None else model.flip_rates)
             is_open[:, self.unresolved] = False
-            likelihood = likelihood + is_open * _unseen_flips(likelihood, samples.sizes)
+            likelihood = likelihood + is_open * _LEAST_NOISE / (len(likelihood) - 1)
         given_label = fit.link.posterior(likelihood, fit.scores, model.sample)
         if model.flip_rates is not None:
             # The scores place a rare class far better than the label counts alone can.
@@ -178,13 +180,6 @@ def _borrows(samples: Samples) -> bool:
     model = samples.scoring.model
     is_free = np.isnan(model.mixing).all() and model.flip_rates is None and _may_be_pure(model)
     return bool(is_free) and needs_to_borrow(samples)
-
-
-def _unseen_flips(flip_rates: Floats, sizes: Floats) -> Floats:
-    """Return what to add to rates of a few rows each, so that chance does not rank the rows."""
-    n_others = len(sizes) - 1
-    usual_rows = float(sizes @ (1 - np.diag(flip_rates))) / len(sizes) / n_others
-    return np.asarray(_LEAST_NOISE / n_others + min(usual_rows, 1) / sizes[:, None])
 
 
 def _warn_of_conflict(model: ContaminationModel, expected: Floats, samples: Samples) -> None:

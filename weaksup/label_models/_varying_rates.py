@@ -35,7 +35,7 @@ _MOST_GROWTH, _MOST_ADDED = 15, 0.1
 # rates explain this part of them.
 _NEARLY_ALL = 0.8
 # The Bayes factors between which a varying chance of a label goes from ignored to believed.
-_ODDS = (1.0, 5.0)
+_ODDS = (2.0, 5.0)
 # This power of the probabilities leaves almost every row one class.
 _SHARPNESS = 8
 # So no more classes than this have a part in a row.
