@@ -155,3 +155,16 @@ def test_a_kind_of_positive_that_is_seldom_labelled_is_counted():
         share = PUClassifier(random_state=0).fit(X, y).unlabeled_shares_[1]
         errors.append(abs(share - np.mean(kind[~y] > 0)))
     assert np.mean(errors) < 0.05
+
+
+def test_errors_of_a_label_whose_easy_rows_have_none_do_not_rank_last():
+    rng = np.random.default_rng(0)
+    margin = rng.normal(size=6000)
+    chance = 0.1 + 0.9 * expit(4 * margin)
+    y, scores = 1 * (rng.random(6000) < chance), np.column_stack([1 - chance, chance])
+    is_wrong_zero = (y == 0) & (margin > 0.5)
+    varying, constant = (
+        LabelNoiseClassifier(constant_rates=each, **STORED).fit(scores, y).label_error_proba_
+        for each in (False, True)
+    )
+    assert varying[is_wrong_zero].mean() > 2 * constant[is_wrong_zero].mean()

@@ -100,7 +100,7 @@ class ConstantRates(LabelModel):
         return fit.with_model(attrs.evolve(fitted, noise=noise))
 
     def report(self, fit: Fit) -> Estimate:
-        model, samples, mixing, likelihood = fit.model, fit.samples, self.mixing, self.flip_rates
+        model, samples, mixing, likelihood = fit.model, fit.samples, self.mixing, self._row_rates()
         if _may_be_pure(model):
             is_open = np.isnan(model.mixing.T if model.flip_rates is None else model.flip_rates)
             is_open[:, self.unresolved] = False
@@ -139,6 +139,10 @@ class ConstantRates(LabelModel):
     def class_weights(self, estimate: Estimate, samples: Samples) -> Floats:
         # Unlike the posteriors, these do not trust the link, so errors are counted without bias.
         return unmixed_weights(samples, estimate.pool_mixing)
+
+    def _row_rates(self) -> Floats:
+        """Return the flip rates by which each row's label is judged."""
+        return self.flip_rates
 
     def _in_form(self, mixing: Floats, samples: Samples, backend: Backend) -> Floats:
         """Return the backend's Π̂, steadied if it is to be refined and the classes are small."""

@@ -34,6 +34,11 @@ _MOST_GROWTH, _MOST_ADDED = 15, 0.1
 # Between classes that stand apart every disputed label is wrong, which is news unless constant
 # rates explain this part of them.
 _NEARLY_ALL = 0.8
+# Rows are judged by rates that lie this far towards the second reading, and have at least this
+# share of wrong labels. Further ranks planted uneven errors better, and people's errors worse.
+_AS_DISPUTED, _LEAST_WRONG = 0.25, 0.01
+# They begin to lean where the estimate explains the first of these parts of the disputed labels.
+_LEANING = (0.7, 0.5)
 # The Bayes factors between which a varying chance of a label goes from ignored to believed.
 _ODDS = (2.0, 5.0)
 # This power of the probabilities leaves almost every row one class.
@@ -56,6 +61,7 @@ class VaryingRates(ConstantRates):
         Draws from each reading.
     moved : float
         How far the estimate lies from the first reading, at 0, towards the second, at 1.
+    sizes : ndarray of shape (n_samples,)
     first : Fit or None
         The first reading, until it is reported, if the move rests on a presumption.
     """
@@ -63,6 +69,7 @@ class VaryingRates(ConstantRates):
     constant: MixingSampler | None = None
     varying: MixingSampler | None = None
     moved: float = 0.0
+    sizes: Floats = attrs.Factory(lambda: np.empty(0))
     first: Fit | None = None
 
     @staticmethod
@@ -91,6 +98,7 @@ class VaryingRates(ConstantRates):
             varying=second,
             constant=constant._sampler(first, constant.mixing),
             moved=moved,
+            sizes=samples.sizes,
         )
         if is_apart:
             # A refitted link would take the region where errors gather for a blend of the classes.
@@ -110,6 +118,21 @@ class VaryingRates(ConstantRates):
             rates="vary" if self.moved > _NOTABLE else "may vary",
             measured=None if self.first is None else self.first.label_model.report(self.first),
         )
+
+    def _row_rates(self) -> Floats:
+        # Where easy rows show next to no errors, chance decides which labels get them, and the
+        # other labels' errors would all rank last. So the errors keep their number, but are shared
+        # out partly as the disputes are.
+        if not isinstance(self.varying, _Disputed):
+            return self.flip_rates
+        shares, identity = normalize(self.sizes), np.eye(len(self.mixing))
+        wrong, disputed = (_wrong_share(shares, each.mixing) for each in (self, self.varying))
+        if not (lean := _AS_DISPUTED * _ramp(wrong / (disputed + 1e-12), *_LEANING)):
+            return self.flip_rates
+        blend = self.mixing + lean * (self.varying.mixing - self.mixing)
+        blend[self.unresolved] = self.mixing[self.unresolved]
+        scale = min(max(wrong, _LEAST_WRONG) / (_wrong_share(shares, blend) + 1e-12), 1)
+        return flip_rates_from_mixing(identity + scale * (blend - identity), self.sizes)
 
     def _sampler(self, fit: Fit, mixing: Floats) -> MixingSampler:
         assert self.constant is not None  # for the type checker: start has seen to it
@@ -178,7 +201,7 @@ def _vary_errors(fit: Fit, constant: ConstantRates) -> tuple[_Disputed, float]:
         likeliest=complete(known, samples.mean(likeliest)),
         sizes=samples.independent_sizes,
     )
-    explained, disputed = (_wrong_share(samples, each.mixing) for each in (constant, second))
+    explained, disputed = (_wrong_share(shares, each.mixing) for each in (constant, second))
     if disputed <= explained or constant.noise is None:
         return second, 0.0
     if constant.noise.stand_apart:
@@ -198,8 +221,8 @@ def _vary_chance(fit: Fit, constant: ConstantRates) -> tuple[_Hidden, float]:
     return second, is_more * _ramp(np.log(chance.odds + 1e-300), *np.log(_ODDS))
 
 
-def _wrong_share(samples: Samples, mixing: Floats) -> float:
-    return 1 - float(normalize(samples.sizes) @ np.diag(mixing))
+def _wrong_share(shares: Floats, mixing: Floats) -> float:
+    return 1 - float(shares @ np.diag(mixing))
 
 
 def _ramp(value: float, zero: float, one: float) -> float:
