@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 from scipy.special import ndtri
 from sklearn.utils import gen_batches
 
@@ -19,7 +20,6 @@ from weaksup.plugin import (
     check_level,
     correct_with_gold,
     fit_votes,
-    normalize,
     quote,
     warn_of_blanks,
 )
@@ -260,15 +260,19 @@ def _fit(votes: Votes, sources: Sources, stated: Floats | None) -> tuple[VoteFit
     weak, is_gold = fit_votes(votes.membership, sources, class_shares=stated), votes.gold >= 0
     if not is_gold.any():
         return weak, None
-    named = normalize(votes.membership @ np.eye(len(votes.classes))[votes.label])
+    n_samples, cast = len(votes.label), votes.membership.sum(axis=1)
+    names = np.ones(n_samples), (np.arange(n_samples), votes.label)
+    named = votes.membership @ sparse.csr_array(names, (n_samples, len(votes.classes)))
+    named.data /= np.repeat(cast, np.diff(named.indptr))
     corrected = correct_with_gold(
         weak.posterior, votes.gold, membership=votes.membership, votes=named
     )
     if corrected.doubt:
-        posterior = np.where(is_gold[:, None], corrected.posterior, weak.posterior)
-        doubt = " ".join(filter(None, [corrected.doubt, weak.doubt]))
-        return attrs.evolve(weak, posterior=posterior, doubt=doubt), None
-    return fit_votes(votes.membership, sources, gold=votes.gold, class_shares=stated), corrected
+        weak.posterior[is_gold] = corrected.posterior[is_gold]
+        return attrs.evolve(weak, doubt=" ".join(filter(None, [corrected.doubt, weak.doubt]))), None
+    del weak  # with many classes, its posterior is a good part of the memory
+    fit = fit_votes(votes.membership, sources, gold=votes.gold, class_shares=stated)
+    return attrs.evolve(fit, posterior=corrected.posterior), corrected
 
 
 def _measured_interval(shares: Floats, corrected: Corrected, level: float) -> Interval:

@@ -246,7 +246,7 @@ def test_known_negatives_alone_are_kept_and_not_taken_for_a_sample():
     X, _, truth = flipped()
     y = truth * (np.arange(2000) % 2)
     rows, without = np.flatnonzero(truth == 0)[:300], PUClassifier(**QUICK).fit(X, y)
-    with pytest.warns(IdentificationWarning, match="are of one class, beyond all chance"):
+    with pytest.warns(IdentificationWarning, match="are of one class, which chance would"):
         fitted = PUClassifier(**QUICK).fit(X, y, gold=gold_for(rows, truth))
     assert_array_equal(fitted.unlabeled_shares_, without.unlabeled_shares_)
     assert not fitted.posterior_[rows, 1].any()

@@ -12,6 +12,8 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from weaksup.reductions import aggregate_votes
+
 pytestmark = pytest.mark.filterwarnings("ignore::weaksup.IdentificationWarning")
 
 CLASSIFIERS = [name for name in SUPERVISED if is_classifier(make(name))]
@@ -119,3 +121,17 @@ def test_bad_gold_is_explained(name, gold, message):
     X, y, _ = problem(name)
     with pytest.raises(ValueError, match=message):
         make(name).fit(X, y, gold=gold)
+
+
+@pytest.mark.filterwarnings("ignore::weaksup.IdentificationWarning")
+@pytest.mark.parametrize("n_gold", [3, 6, 10, 19])
+@pytest.mark.parametrize("picked", ["corrections", "one class"])
+def test_a_few_rows_that_were_picked_by_their_outcome_do_no_harm(n_gold, picked):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        truth = rng.integers(2, size=500)
+        votes = truth[:, None] ^ (rng.random((500, 3)) < 0.35)
+        labels = aggregate_votes(votes).labels
+        rows = np.flatnonzero(labels != truth if picked == "corrections" else truth)[:n_gold]
+        checked = aggregate_votes(votes, gold=dict(zip(rows.tolist(), truth[rows], strict=True)))
+        assert np.mean(checked.labels == truth) > np.mean(labels == truth) - 0.03

@@ -23,7 +23,7 @@ def planted(n_rows, offset_scale, seed=0):
 
 def test_each_fold_is_scikit_learns_ridge_regression_on_the_others():
     design, truth, folds, _ = planted(100, 0)
-    shift = _fit_folds(design, np.eye(3)[truth], folds, np.array([[1.0, 1, 1]]))[2][0]
+    shift = _fit_folds(design, np.eye(3)[truth], folds, np.array([[1.0, 1, 1]]), 3)[2][0]
     for fold in range(5):
         peer = LogisticRegression(fit_intercept=False, tol=1e-8)
         peer.fit(design.columns[folds != fold], truth[folds != fold])

@@ -4,7 +4,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
-from problems import make, problem
+from problems import count_in_bags, make, problem
 
 X, CODES, TRUTH = problem("label_noise")
 NAMES = np.array(["=1+1", "<b>007</b>"])
@@ -62,3 +62,13 @@ def test_one_column_of_texts_is_shown_too():
     assert FITTED.review_sheet(texts, [7])["X"] == ["row 7"]
     sheet = FITTED.review_sheet(pd.Series(texts, range(1, 401), name="text"), [7])
     assert sheet.loc[8, "text"] == "row 7"
+
+
+def test_a_bags_given_label_is_its_shares():
+    X, _, truth = problem("label_proportions")
+    shares = pd.DataFrame(count_in_bags(truth, None), columns=["cat", "dog"])
+    gold = np.where(np.arange(len(X)) < 50, np.array(["cat", "dog"])[truth], None)
+    fitted = make("label_proportions").fit(X, shares, gold=gold)
+    rows = [np.flatnonzero(shares["dog"] == share)[0] for share in (0.75, 0.5, 0)]
+    given = fitted.review_sheet(X, rows)["given_label"]
+    assert given.tolist() == ["dog 75%, cat 25%", "cat 50%, dog 50%", "cat 100%"]

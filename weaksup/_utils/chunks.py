@@ -78,7 +78,7 @@ def align(values: Any, X: Any) -> Any:
     values = library.asarray(values)
     if np.isnan(values.shape).any():
         values = values.copy().compute_chunk_sizes()
-    return values.rechunk(X.chunks[:1]) if values.shape == X.shape[:1] else values
+    return values.rechunk({0: X.chunks[0]}) if values.shape[:1] == X.shape[:1] else values
 
 
 def lazy_ones(X: Any) -> Any:

@@ -12,7 +12,7 @@ from weaksup._utils.containers import take_rows
 from weaksup._utils.rows import effective_weights, first_units
 from weaksup.calibration import calibrate_to_classes, effective_sizes
 from weaksup.diagnostics import Diagnostics
-from weaksup.estimation import ClassProbabilities
+from weaksup.estimation import ClassProbabilities, CorrectedRows
 from weaksup.gold import Corrected
 from weaksup.label_models import Estimate
 from weaksup.mixing import normalize
@@ -113,15 +113,21 @@ def lesson_of_weak_labels(found: Estimate, diagnostics: Diagnostics) -> Lesson:
     )
 
 
-def lesson_of_gold(scoring: Scoring, corrected: Corrected, target_shares: Floats | None) -> Lesson:
+def lesson_of_gold(scoring: Scoring, gold: CorrectedRows, target_shares: Floats | None) -> Lesson:
     """Refit the scorer to the corrected posteriors of all rows, and count errors by the gold."""
-    model, n_gold = scoring.input_model, len(corrected.rows)
-    final, scores = _refit(scoring, corrected)
-    rows = np.append(corrected.rows, _some_rows(corrected.weight, len(model.classes), scoring.seed))
-    is_same = scoring.model is model
-    proba = final.link(scores[rows]) if is_same else final(take_rows(model.X, rows))
+    corrected, n_gold = gold.corrected, len(gold.corrected.rows)
+    others = _some_rows(corrected.weight, corrected.posterior.shape[1], scoring.seed)
+    rows = np.append(corrected.rows, others)
+    if gold.X is not None and scoring.is_precomputed:  # there is only a link to fit
+        scores, some = scoring.scorer.predict(gold.X), others[:_LINK_ROWS]
+        weight = effective_weights(corrected.weight[some])
+        link = calibrate_to_classes(scores[some], corrected.posterior[some], weight)
+        final, proba = ClassProbabilities(scoring.scorer, link), link(scores[rows])
+    else:
+        final, scores = _refit(scoring, gold.posterior)
+        proba = final.link(scores[rows]) if gold.X is None else final(take_rows(gold.X, rows))
     proba[:n_gold] = _without_leak(proba[:n_gold], corrected)
-    lesson = _counted_by_gold(final, proba, rows[n_gold:], corrected)
+    lesson = _counted_by_gold(final, proba, others, corrected)
     return attrs.evolve(lesson, target_shares=target_shares)
 
 
@@ -195,7 +201,7 @@ def _without_leak(proba: Floats, corrected: Corrected) -> Floats:
     how much. That is undone as far as the other rows are unchecked.
     """
     moved = corrected.fitted.clip(1e-9) / corrected.held_out.clip(1e-9)
-    unchecked_share = corrected.unchecked.sum() / corrected.weight.sum()
+    unchecked_share = corrected.census.unchecked.sum() / corrected.census.weight
     return normalize(proba / moved ** (_PART_LEARNT * unchecked_share))
 
 
@@ -217,11 +223,11 @@ def _trusted_residuals(corrected: Corrected, likeliest: Indices, by_posterior: F
     return np.asarray(residuals * max(1 - chance / (observed + 1e-300), 0))
 
 
-def _refit(scoring: Scoring, corrected: Corrected) -> tuple[ClassProbabilities, Floats]:
+def _refit(scoring: Scoring, posterior: Floats) -> tuple[ClassProbabilities, Floats]:
     """Return P(class | features), and the working rows' held-out scores."""
     gold, rows = scoring.input_model.gold, scoring.input_rows
     assert gold is not None  # for the type checker
-    posterior, weight = corrected.posterior[rows], scoring.model.sample_weight
+    posterior, weight = posterior[rows], scoring.model.sample_weight
     scorer, targets = scoring.scorer.for_soft_targets(), posterior
     if scorer is None:  # it takes only one label for each row
         scorer = copy(scoring.scorer)

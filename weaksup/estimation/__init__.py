@@ -8,11 +8,13 @@ from weaksup.estimation._decontaminate import (
     learn_classes,
     supported_estimate,
 )
+from weaksup.estimation._gold_rows import CorrectedRows
 from weaksup.estimation._result import Decontamination
 from weaksup.estimation._summary import summarise
 
 __all__ = [
     "ClassProbabilities",
+    "CorrectedRows",
     "Decontamination",
     "LearntClasses",
     "decontaminate",

@@ -14,10 +14,10 @@ from weaksup.calibration import Link
 from weaksup.config import resolve_backend
 from weaksup.diagnostics import Diagnostics, diagnose, supported_mixing
 from weaksup.estimation._gold import correct_estimate
+from weaksup.estimation._gold_rows import CorrectedRows
 from weaksup.estimation._result import Decontamination
 from weaksup.estimation._turns import estimate
 from weaksup.exceptions import IdentificationWarning
-from weaksup.gold import Corrected
 from weaksup.label_models import ConstantRates, Estimate, Fit, MixingEstimate, choose_label_model
 from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel, Gold
@@ -78,7 +78,7 @@ class LearntClasses:
 
     decontamination: Decontamination
     estimate: Estimate = attrs.field(repr=False)
-    gold: Corrected | None = attrs.field(repr=False, default=None)
+    gold: CorrectedRows | None = attrs.field(repr=False, default=None)
 
     @property
     def scores(self) -> Floats:
@@ -170,7 +170,7 @@ def _with_gold(learnt: LearntClasses, gold: Gold, confidence_level: float) -> Le
     found = correct_estimate(
         learnt.estimate, posterior, weak.posterior, gold.codes, confidence_level
     )
-    weak = attrs.evolve(weak, checked=np.flatnonzero(gold.codes >= 0))
+    weak = attrs.evolve(weak, checked=gold.rows)
     if found is None:
         pinned = attrs.evolve(weak, posterior=gold.pin(weak.posterior))
         return attrs.evolve(learnt, decontamination=pinned)
@@ -184,11 +184,11 @@ def _with_gold(learnt: LearntClasses, gold: Gold, confidence_level: float) -> Le
         pooled=found.by_label,
         whole=found.whole,
         class_shares=normalize(found.whole.uncertainty.sizes @ found.whole.mixing),
-        posterior=found.corrected.posterior,
+        posterior=found.rows.posterior,
         measured_posterior=None,
-        gold=found.corrected.findings,
+        gold=found.rows.corrected.findings,
     )
-    return attrs.evolve(learnt, decontamination=result, gold=found.corrected)
+    return attrs.evolve(learnt, decontamination=result, gold=found.rows)
 
 
 def supported_estimate(learnt: LearntClasses) -> Estimate:

@@ -20,7 +20,7 @@ from weaksup.gold import (
     GoldFindings,
     all_labels,
     check_positions,
-    choose_rows,
+    choose_open_rows,
     make_sheet,
     one_label_each,
 )
@@ -157,13 +157,13 @@ class Decontamination(Stamped):
         there are fewer than `n_rows` if no more are left.
         """
         check_scalar(n_rows, "n_rows", Integral, min_val=1)
-        is_open = np.array(self.counted)
+        is_open = self.counted
         if self.membership is None:
-            is_open &= ((self.uncertainty.known != 0).sum(axis=1) > 1)[np.asarray(self.sample)]
-        is_open[self.checked] = False
-        rows = np.flatnonzero(is_open)
-        rng = np.random.default_rng([self.uncertainty.seed, len(self.checked)])
-        return rows[choose_rows(np.asarray(self.posterior[rows]), n_rows, rng)]
+            is_certain = (self.uncertainty.known != 0).sum(axis=1) <= 1
+            is_open = is_open & ~np.isin(self.sample, np.flatnonzero(is_certain))
+        return choose_open_rows(
+            self.posterior, is_open, self.checked, n_rows, self.uncertainty.seed
+        )
 
     def review_sheet(self, X: Features, rows: int | ArrayLike = 100) -> Any:
         """Return a table of rows for a person to check.
@@ -190,8 +190,10 @@ class Decontamination(Stamped):
         rows = self.rows_to_check(int(rows)) if isinstance(rows, Integral) else rows
         chosen = check_positions(rows, X)
         if self.membership is None:
-            names = one_label_each(self.sample_names, self.unlabeled)
-            given = names[np.asarray(self.sample[chosen])]
+            sample = np.asarray(self.sample[chosen])
+            given = self.label_model.describe(sample, self.classes)
+            if given is None:
+                given = one_label_each(self.sample_names, self.unlabeled)[sample]
         else:
             given = all_labels(self.sample_names, self.membership[chosen])
         return make_sheet(X, chosen, given, np.asarray(self.posterior[chosen]), self.classes)

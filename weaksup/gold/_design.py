@@ -1,15 +1,14 @@
 """What is known of each row besides its gold, as the terms of a regression."""
 
-from collections.abc import Callable
-from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import attrs
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
+from weaksup.gold._opinions import Opinions
 from weaksup.scoring import Landmarks
-from weaksup.typing import Floats, Indices, Mask
+from weaksup.typing import Floats, Indices
 
 # The weak model is never surer of a row than this, or gold could not move it.
 _LEAST_DOUBT = 0.002
@@ -26,8 +25,6 @@ _MOST_COLUMNS = 200
 _USUAL_ROWS = 100
 # Keeps the landmarks' kernel matrix well conditioned in single precision.
 _JITTER = 1e-3
-
-Rows = Indices | slice
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -64,45 +61,61 @@ class Design:
 
 @attrs.frozen(eq=False, kw_only=True)
 class Designer:
-    """Gives any rows' design. The attributes are the arguments of `correct_with_gold`."""
+    """Gives any rows' design.
 
-    posterior: Floats
-    membership: sparse.csr_array
-    votes: Floats
-    scores: Floats | None
-    features: Any
-    possible: Mask
-    #: In random order. They decide which columns there are.
-    gold_rows: Indices
+    Attributes
+    ----------
+    labels : ndarray of int
+        The weak labels that have a column: those that the most gold rows have.
+    scale : float
+        Gives a usual row's labels the length 1.
+    kernel : _Kernel or None
+    """
 
-    def __call__(self, rows: Rows) -> Design:
-        weak = np.log(self.posterior[rows] + _LEAST_DOUBT / self.posterior.shape[1])
-        readings = [weak, _VOTES_WORTH * self.votes[rows]]
-        if self.scores is not None:
-            readings.append(np.log(self.scores[rows].clip(0) + _LEAST_SCORE))
-        return Design(
-            offset=np.where(self.possible[rows], weak, _IMPOSSIBLE),
-            readings=np.array(readings),
-            labels=self._labels[rows].toarray(),
-            features=np.empty((len(weak), 0)) if self.features is None else self._kernel(rows),
+    labels: Indices
+    scale: float
+    kernel: "_Kernel | None"
+
+    @classmethod
+    def of(cls, known: Opinions, gold_rows: Indices) -> Self:
+        """Choose the columns by the gold rows, which are in random order."""
+        counts = known.membership[gold_rows].count_nonzero(axis=0)
+        kept = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_COLUMNS)]
+        return cls(
+            labels=kept,
+            scale=max(known.membership.nnz / len(known.posterior), 1) ** -0.5,
+            kernel=None if known.features is None else _Kernel.of(known.features, gold_rows),
         )
 
-    @cached_property
-    def _labels(self) -> sparse.csr_array:
-        """The labels that the most gold rows have, scaled so that a usual row's have length 1."""
-        counts = self.membership[self.gold_rows].count_nonzero(axis=0)
-        kept = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_COLUMNS)]
-        per_row = max(self.membership.nnz / len(self.posterior), 1)
-        return sparse.csr_array(self.membership[:, kept] / np.sqrt(per_row))
+    def __call__(self, known: Opinions) -> Design:
+        weak = np.log(known.posterior + _LEAST_DOUBT / known.posterior.shape[1])
+        readings = [weak, _VOTES_WORTH * known.votes]
+        if known.scores is not None:
+            readings.append(np.log(known.scores.clip(0) + _LEAST_SCORE))
+        return Design(
+            offset=weak if known.possible is None else np.where(known.possible, weak, _IMPOSSIBLE),
+            readings=np.array(readings),
+            labels=self.scale * known.membership[:, self.labels].toarray(),
+            features=self.kernel(known.features) if self.kernel else np.empty((len(weak), 0)),
+        )
 
-    @cached_property
-    def _kernel(self) -> Callable[[Rows], Floats]:
-        """Centred Nyström features, whose inner products are the default scorer's kernel."""
-        features, last = self.features, len(self.posterior) - 1
-        usual = features[np.unique(np.linspace(0, last, _USUAL_ROWS).astype(int))]
+
+@attrs.frozen(eq=False)
+class _Kernel:
+    """Centred Nyström features, whose inner products are the default scorer's kernel."""
+
+    landmarks: Landmarks
+    centre: Floats
+    whiten: Floats
+
+    @classmethod
+    def of(cls, features: Any, gold_rows: Indices) -> Self:
+        usual = features[np.unique(np.linspace(0, features.shape[0] - 1, _USUAL_ROWS).astype(int))]
         gamma = Landmarks.place(usual, _USUAL_ROWS).gamma
-        landmarks = Landmarks(features[self.gold_rows[:_MOST_COLUMNS]], gamma)
+        landmarks = Landmarks(features[gold_rows[:_MOST_COLUMNS]], gamma)
         strength, axes = linalg.eigh(landmarks.among())
         whiten = (axes / np.sqrt(strength.clip(0) + _JITTER)).astype(np.float32)
-        centre = landmarks.kernel(usual).mean(axis=0)
-        return lambda rows: (landmarks.kernel(features[rows]) - centre) @ whiten
+        return cls(landmarks, landmarks.kernel(usual).mean(axis=0), whiten)
+
+    def __call__(self, features: Any) -> Floats:
+        return np.asarray((self.landmarks.kernel(features) - self.centre) @ self.whiten)

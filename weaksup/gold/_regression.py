@@ -8,6 +8,8 @@ A reading says something of each class, such as its share of the row's votes, an
 all classes. A column, such as whether some rule fired, has a coefficient for each class. All have
 normal priors around 0, which is the weak model. With kernel features for columns, that is a
 Gaussian process classifier (Rasmussen and Williams 2006, chapter 3), fitted at its mode.
+
+Among many classes, only those with some gold rows get coefficients.
 """
 
 from typing import Any
@@ -15,7 +17,7 @@ from typing import Any
 import attrs
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax, logsumexp, softmax
 
 from weaksup.gold._design import Design
 from weaksup.typing import Floats, Indices
@@ -27,8 +29,16 @@ _SETTINGS = np.array([[1, labels, features] for labels in (0.5, 2) for features 
 # The weak model's prior weight. A few rows cannot improve on it where it is right, and where it is
 # wrong they soon outweigh this.
 _TRUST_IN_WEAK = 0.9
+# A few rows that all point one way are as likely to have been picked for it, in some way that no
+# test foresees, as to be a sample. So this many get half of their correction, and ten a quarter.
+_FEW_ROWS = 15
 # With more gold rows than this, the settings are compared on so many, and the best is fitted.
 _MOST_COMPARED = 300
+# Up to this many classes all get coefficients. Among more, a class needs this many gold rows to
+# learn any, and the search takes no more than this many classes.
+_FEW_CLASSES, _LEAST_GOLD, _MOST_OWN = 32, 5, 100
+# The other classes that a row keeps apart, and a claim to be one of them that beats any offset.
+_LISTED, _SURE = 8, 1e6
 # A typical p(1 − p). The search runs in steps of about one standard error, which this sets.
 _CURVATURE = 0.1
 _SEARCH: Any = {"maxiter": 25, "maxcor": 5, "ftol": 1e-5}
@@ -41,18 +51,22 @@ class Regression:
     Attributes
     ----------
     slopes : ndarray of shape (n_readings,)
-    coefficients : ndarray of shape (n_columns, n_classes)
+    own : ndarray of int, of shape (n_own,)
+        The classes that have coefficients.
+    coefficients : ndarray of shape (n_columns, n_own)
     held_out : ndarray of shape (n_gold, n_classes)
         Each gold row's class probabilities, by the fit that left it out.
     """
 
     slopes: Floats
+    own: Indices
     coefficients: Floats
     held_out: Floats
 
     def predict(self, design: Design) -> Floats:
         """Return class probabilities of shape (n_rows, n_classes)."""
-        shift = design.columns @ self.coefficients + np.tensordot(self.slopes, design.readings, 1)
+        shift = np.tensordot(self.slopes, design.readings, 1)
+        shift[:, self.own] += design.columns @ self.coefficients
         return softmax(design.offset + shift, axis=1)
 
 
@@ -68,20 +82,54 @@ def fit_regression(design: Design, targets: Floats, folds: Indices) -> Regressio
     folds : ndarray of int, of shape (n_rows,)
         -1 for a row that is no gold row, but part of the prior.
     """
-    rows = slice(_MOST_COMPARED)
-    fits = _fit_folds(design.first(_MOST_COMPARED), targets[rows], folds[rows], _SETTINGS)
+    whole, own, rows = design, _own_classes(targets[folds >= 0]), slice(_MOST_COMPARED)
+    design, targets, column = _narrowed(design, targets, own)
+    first = design.first(_MOST_COMPARED)
+    fits = _fit_folds(first, targets[rows], folds[rows], _SETTINGS, len(own))
     gains = _gains(design.offset[rows], fits[2], targets[rows], folds[rows])
     if len(targets) > _MOST_COMPARED:
-        fits = _fit_folds(design, targets, folds, _SETTINGS[[gains.argmax()]])
+        fits = _fit_folds(design, targets, folds, _SETTINGS[[gains.argmax()]], len(own))
         gains = _gains(design.offset, fits[2], targets, folds)
     prior_odds = (1 - _TRUST_IN_WEAK) / _TRUST_IN_WEAK / len(gains)
     weight = softmax(np.append(0, gains + np.log(prior_odds)))
+    weight /= 1 + (_FEW_ROWS / np.sum(folds >= 0)) ** 3
     slopes, coefficients, shift = (np.tensordot(weight[1:], each, 1) for each in fits)
+    held_out = softmax(whole.offset + np.take_along_axis(shift, column, axis=1), axis=1)
     return Regression(
-        slopes=slopes,
-        coefficients=coefficients,
-        held_out=softmax(design.offset + shift, axis=1)[folds >= 0],
+        slopes=slopes, own=own, coefficients=coefficients, held_out=held_out[folds >= 0]
     )
+
+
+def _own_classes(targets: Floats) -> Indices:
+    """Return the classes that get coefficients: all of a few, or the commonest among the gold."""
+    counts = targets.sum(axis=0)
+    if len(counts) <= _FEW_CLASSES:
+        return np.arange(len(counts))
+    n_own = np.clip(np.sum(counts >= _LEAST_GOLD), 1, _MOST_OWN)
+    return np.argsort(-counts, kind="stable")[:n_own]
+
+
+def _narrowed(design: Design, targets: Floats, own: Indices) -> tuple[Design, Floats, Indices]:
+    """Keep the `own` classes and each row's likeliest others, and merge its rest into one.
+
+    The rest has their total probability and their mean readings, which is exact to first order in
+    the slopes. The last result is the column that each class of each row went into.
+    """
+    n_rows, n_classes = targets.shape
+    n_listed = min(_LISTED, n_classes - len(own))
+    claim = design.offset + _SURE * (targets >= 1)
+    claim[:, own] = -np.inf
+    listed = np.hstack([np.tile(own, (n_rows, 1)), np.argsort(-claim, axis=1)[:, :n_listed]])
+    column = np.full(targets.shape, listed.shape[1])
+    np.put_along_axis(column, listed, np.arange(listed.shape[1]), axis=1)
+    tables = design.offset[None], design.readings, targets[None]
+    offset, readings, kept = (np.take_along_axis(each, listed[None], axis=2) for each in tables)
+    if (in_rest := column == listed.shape[1]).any():
+        rest = np.where(in_rest, design.offset, -np.inf)
+        offset = np.dstack([offset, logsumexp(rest, axis=1)])
+        readings = np.dstack([readings, np.vecdot(design.readings, softmax(rest, axis=1))])
+        kept = np.dstack([kept, np.vecdot(targets, in_rest)])
+    return attrs.evolve(design, offset=offset[0], readings=readings), kept[0], column
 
 
 def _gains(offset: Floats, shifts: Floats, targets: Floats, folds: Indices) -> Floats:
@@ -91,18 +139,18 @@ def _gains(offset: Floats, shifts: Floats, targets: Floats, folds: Indices) -> F
 
 
 def _fit_folds(
-    design: Design, targets: Floats, folds: Indices, settings: Floats
+    design: Design, targets: Floats, folds: Indices, settings: Floats, n_own: int
 ) -> tuple[Floats, Floats, Floats]:
     """Maximise the posterior density for every setting and every fold that is left out.
 
     The problems are independent and small, so one search over the sum of their losses solves them
     all. It runs on each setting's principal components of the columns, of which there are no more
-    than rows, each scaled to about its standard error.
+    than rows, each scaled to about its standard error. The first `n_own` classes get coefficients.
 
     Returns
     -------
     slopes : ndarray of shape (n_settings, n_readings)
-    coefficients : ndarray of shape (n_settings, n_columns, n_classes)
+    coefficients : ndarray of shape (n_settings, n_columns, n_own)
         Both are means over the folds.
     shift : ndarray of shape (n_settings, n_gold, n_classes)
         What is added to each row's offset by the fit that left it out.
@@ -123,12 +171,13 @@ def _fit_folds(
 
     def unpack(point: Floats) -> tuple[Floats, Floats]:
         slopes = point[:n_slopes].reshape(n_settings, N_FOLDS, -1)
-        return slopes, point[n_slopes:].reshape(n_settings, N_FOLDS * n_classes, -1)
+        return slopes, point[n_slopes:].reshape(n_settings, N_FOLDS * n_own, -1)
 
     def shifts(point: Floats) -> Floats:
         slopes, weights = unpack(point.astype(np.float32))
-        by_columns: Floats = (weights @ components.mT).reshape(shape)
-        return np.asarray(by_columns + (slopes @ readings).reshape(shape))
+        shift: Floats = (slopes @ readings).reshape(shape)
+        shift[:, :, :n_own] += (weights @ components.mT).reshape(*shape[:2], n_own, n_rows)
+        return shift
 
     def loss(point: Floats) -> tuple[float, Floats]:
         logits = shifts(point) + offset
@@ -143,14 +192,14 @@ def _fit_folds(
         pull = np.append(slopes * slope_step**2, weights * step**2)
         gradient = np.append(
             error.reshape(n_settings, N_FOLDS, -1) @ readings.T,
-            error.reshape(n_settings, -1, n_rows) @ components,
+            error[:, :, :n_own].reshape(n_settings, -1, n_rows) @ components,
         )
         return surprise + pull @ point / 2, gradient + pull
 
-    start = np.zeros(n_slopes + strength.size * N_FOLDS * n_classes)
+    start = np.zeros(n_slopes + strength.size * N_FOLDS * n_own)
     best = minimize(loss, start, jac=True, method="L-BFGS-B", options=_SEARCH).x
     slopes, weights = unpack(best)
-    weights = weights.reshape(n_settings, N_FOLDS, n_classes, -1).mean(axis=1)
+    weights = weights.reshape(n_settings, N_FOLDS, n_own, -1).mean(axis=1)
     return (
         slopes.mean(axis=1) * slope_step,
         ((weights * step) @ right * deviation[:, None]).mT,

@@ -9,7 +9,7 @@ from weaksup.intervals import MixingSampler
 from weaksup.mixing import normalize
 from weaksup.typing import Floats, Indices
 
-# Cells of draws by gold rows by classes that are held at once.
+# Cells of draws by gold rows, and of the drawn tables, that are held at once.
 _CELLS_AT_ONCE = 1_000_000
 # Drawn classes from posteriors that are much too sure would be rare and huge, so this is a limit.
 _MOST_UNDERSTATED = 4.0
@@ -77,7 +77,8 @@ class GoldSampler(MixingSampler):
     def draw_counts(self, n_draws: int, rng: np.random.Generator) -> Floats:
         """Return plausible counts, of shape (n_draws, n_cells, n_classes)."""
         draws = np.tile(self.unbiased, (n_draws, 1, 1))
-        for batch in gen_batches(n_draws, _CELLS_AT_ONCE // (self.held_out.size + 1) + 1):
+        at_once = _CELLS_AT_ONCE // (self.cells.nnz + self.counts.size) + 1
+        for batch in gen_batches(n_draws, at_once):
             draws[batch] += self._sampling_error(batch.stop - batch.start, rng)
         for unchecked, per_gold_row in zip(self.unchecked, self.per_gold_row, strict=True):
             draws += self._imagined_rows(unchecked, per_gold_row, n_draws, rng)
@@ -95,19 +96,24 @@ class GoldSampler(MixingSampler):
         # Related rows err together, so they share their random numbers.
         is_real, uniform, chance = rng.random((3, n_gold, n_draws))[:, self.unit]
         classes = np.where(is_real < 0.5, self.truth[:, None], _pick(self.held_out, uniform))
-        residual = (classes[..., None] == np.arange(n_classes)) - self.held_out[:, None]
         # The second term is the chance in the unchecked rows' own classes.
         size = np.sqrt(self.stands_for**2 + self.stands_for * self.weight)
         exponential = -np.log1p(-chance)
         # Posteriors that are surer than the residuals allow must not narrow the interval.
         expected = size**2 @ np.vecdot(self.held_out, 1 - self.held_out)
         observed = size**2 @ np.sum(self._residual**2, axis=1)
-        residual[is_real >= 0.5] *= np.sqrt(
-            np.clip(observed / (expected + 1e-300), 1, _MOST_UNDERSTATED)
-        )
-        residual *= (size[:, None] * (exponential - 1))[..., None]
-        error = self.cells.T @ residual.reshape(n_gold, n_draws * n_classes)
-        return np.asarray(error.reshape(-1, n_draws, n_classes).swapaxes(0, 1))
+        stretch = np.sqrt(np.clip(observed / (expected + 1e-300), 1, _MOST_UNDERSTATED))
+        factor = np.where(is_real < 0.5, 1, stretch) * size[:, None] * (exponential - 1)
+        # A residual is a class less a posterior. Each is added up by itself, in every draw's cells.
+        (row, cell), n_cells = self.cells.tocoo().coords, self.cells.shape[1]
+        place = (cell[:, None] + n_cells * np.arange(n_draws)).ravel()
+        factor = (self.cells.data[:, None] * factor[row]).ravel()
+        starts = n_draws * self.cells.indptr.astype(np.intp)
+        adding = sparse.csc_array((factor, place, starts), (n_draws * n_cells, n_gold))
+        keys = place * n_classes + classes[row].ravel()
+        drawn = np.bincount(keys, factor, n_draws * self.counts.size)
+        error = drawn - (adding @ self.held_out).ravel()
+        return np.asarray(error.reshape(n_draws, n_cells, n_classes))
 
     def _imagined_rows(
         self, unchecked: Floats, per_gold_row: float, n_draws: int, rng: np.random.Generator
@@ -126,5 +132,8 @@ class GoldSampler(MixingSampler):
 
 def _pick(odds: Floats, uniform: Floats) -> Indices:
     """Turn uniform numbers of shape (n_rows, n_draws) into classes, at each row's odds."""
-    edges = odds.cumsum(axis=1)[:, None]
-    return np.asarray((uniform[..., None] * edges[..., -1:] > edges).sum(axis=2))
+    # Laid end to end, the rows' edges can all be searched at once.
+    row = np.arange(len(odds))[:, None]
+    edges = (row + normalize(odds).cumsum(axis=1).clip(max=1)).ravel()
+    found = np.searchsorted(edges, row + uniform, side="right") - row * odds.shape[1]
+    return np.asarray(found.clip(0, odds.shape[1] - 1))

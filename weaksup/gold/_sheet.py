@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from weaksup._utils.containers import column_names, count_rows, is_frame, take_rows
+from weaksup._utils.containers import column_names, count_rows, is_frame, is_lazy, take_rows
 from weaksup.typing import Features, Floats, Indices
 
 
@@ -24,7 +24,8 @@ def make_sheet(
     if nw.dependencies.is_into_series(X):
         X = nw.from_native(X, series_only=True).to_frame().to_native()
     if not is_frame(X):
-        return {**sheet, "X": take_rows(X, rows)}
+        part = take_rows(X, rows)
+        return {**sheet, "X": np.asarray(part) if is_lazy(part) else part}
     names = column_names(X) or []
     # The user's columns keep their names, so those of the sheet give way.
     prefix = ""

@@ -1,7 +1,10 @@
 """Bags: any number of samples whose class shares are all known (Scott and Zhang 2020)."""
 
+from typing import Any
+
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from weaksup._utils.rows import one_each
@@ -40,9 +43,12 @@ class Bags(LabelModel):
     counted_bag : ndarray of shape (n_rows,), or None
         Once fitted, each row's bag if its shares are a count of its rows, and otherwise -1. None
         if no bag's are.
+    shares : ndarray of shape (n_samples, n_classes), or None
+        Once fitted, the shares that were given.
     """
 
     counted_bag: Indices | None = attrs.field(default=None, repr=False)
+    shares: Floats | None = attrs.field(default=None, repr=False)
 
     def likelihood(self, model: ContaminationModel) -> Floats:
         # By Bayes' rule, P(bag | class) is the bag's size times its share, over the class's size.
@@ -79,7 +85,23 @@ class Bags(LabelModel):
         bag = _number_bags(model)
         if samples.n_samples < 2:
             raise ValueError("All bags have the same shares, so nothing tells the classes apart.")
-        return super().start(samples, backend).with_model(Bags(_keep_counted(model, bag)))
+        return (
+            super()
+            .start(samples, backend)
+            .with_model(Bags(_keep_counted(model, bag), model.mixing))
+        )
+
+    def describe(self, sample: Indices, classes: NDArray[Any]) -> NDArray[Any]:
+        # The bag's shares, the greatest first, as in "dog 75%, cat 25%".
+        assert self.shares is not None  # for the type checker: `start` has seen to it
+        texts = [
+            ", ".join(
+                f"{classes[k]} {100 * shares[k]:.3g}%"
+                for k in np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+            )
+            for shares in self.shares[sample]
+        ]
+        return np.array(texts, dtype=object)
 
 
 def scale_to_shares(posterior: Floats, shares: Floats, bag: Indices, weight: Floats) -> Floats:

@@ -1,7 +1,9 @@
 """The interface of label models, with what most of them have in common."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import Any, Self
+
+from numpy.typing import NDArray
 
 from weaksup.backends import Backend
 from weaksup.backends.base import checked_mixing
@@ -10,7 +12,7 @@ from weaksup.label_models._fit import Estimate, Fit, MixingEstimate
 from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel, Pools
 from weaksup.scoring import Samples
-from weaksup.typing import Floats
+from weaksup.typing import Floats, Indices
 
 
 class LabelModel(ABC):
@@ -110,6 +112,10 @@ class LabelModel(ABC):
         # Errors are counted with them. By default they follow the posteriors, less any echo.
         posterior = without_echo(self.for_counting(estimate.fit), samples.rows, samples.weight)
         return normalize(posterior.T * samples.weight).T
+
+    def describe(self, sample: Indices, classes: NDArray[Any]) -> NDArray[Any] | None:
+        # Some rows' weak labels as a person would read them, unless their samples' names say it.
+        return None
 
     def for_counting(self, fit: Fit) -> Fit:
         # The fit without whatever helps it to find the classes, but would flatter its scores.

@@ -114,10 +114,10 @@ class ContaminationModel(Stamped):
         label_model: Any = None,
     ) -> None:
         X = as_rows(X)
-        if is_lazy(X) and not (named is None and label_model is None and gold is None):
+        if is_lazy(X) and not (named is None and label_model is None):
             raise TypeError(
-                "Gold rows, candidate sets, votes and label models of your own cannot be fitted "
-                "to a Dask array. Fit to rows that are in memory, and then predict the rest."
+                "Candidate sets, votes and label models of your own cannot be fitted to a "
+                "Dask array. Fit to rows that are in memory, and then predict the rest."
             )
         if annotator is not None and named is None:
             raise ValueError("annotator needs named, which says what label each sample is.")

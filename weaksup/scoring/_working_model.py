@@ -46,7 +46,7 @@ def working_model(
             "fit takes a Dask array only as stored scores with one label for each row. Set "
             "scorer='precomputed', or fit to rows that are in memory, and then predict the rest."
         )
-    if not is_lazy(model.X) and is_frequency_table(model.X, model.sample, model.sample_weight):
+    if not is_lazy(model.X) and is_frequency_table(model.X, _labels(model), model.sample_weight):
         return _repeat_rows(model)
     return model, slice(None)
 
@@ -65,6 +65,13 @@ def rows_to_test(
     drawn = _draw(X, sample, weight, _subsample_size(n_columns), 0)
     seen = rows_per_weight(drawn.weight, drawn.sample)
     return drawn.X, drawn.sample, drawn.weight * seen[drawn.sample]
+
+
+def _labels(model: ContaminationModel) -> Indices:
+    """Number what a frequency table lists each value once with: a sample, and a gold class."""
+    if model.gold is None:
+        return model.sample
+    return np.asarray(model.sample + len(model.sample_names) * (model.gold.codes + 1))
 
 
 def _subsample_size(n_columns: int) -> int:
