@@ -13,8 +13,6 @@ from weaksup import IdentificationWarning
 from weaksup.reductions import LabelNoiseClassifier, PUClassifier, aggregate_votes
 
 N_ROWS = 30_000
-# The regression's search is in single precision, and magnifies the rounding of sums by chunks.
-ROUNDING = 3e-4
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +47,7 @@ def test_dask_gives_the_answer_of_memory(n_gold, contain):
     lazy, plain = fit(partition(scores), contain(y), gold=contain(gold)), fit(scores, y, gold=gold)
     assert isinstance(lazy.posterior_, da.Array)
     for name in ("posterior_", "mixing_", "mixing_interval_", "class_shares_interval_", "risks_"):
-        assert_allclose(getattr(lazy, name), getattr(plain, name), atol=ROUNDING)
+        assert_allclose(getattr(lazy, name), getattr(plain, name), atol=1e-6)
     assert_array_equal(lazy.rows_to_check(50), plain.rows_to_check(50))
     assert lazy.decontamination_.gold.n_gold == n_gold
     low, high = lazy.wrong_share_interval_
@@ -87,7 +85,7 @@ def test_weights_groups_and_rows_of_an_unchecked_kind_on_dask():
     known = {"sample_weight": rng.exponential(size=N_ROWS), "groups": np.arange(N_ROWS) // 3}
     plain = fit(scores, y, gold=gold, **known)
     lazy = fit(partition(scores), y, gold=gold, **{k: partition(v) for k, v in known.items()})
-    assert_allclose(lazy.mixing_interval_, plain.mixing_interval_, atol=ROUNDING)
+    assert_allclose(lazy.mixing_interval_, plain.mixing_interval_, atol=1e-6)
     assert plain.decontamination_.gold.unseen_share == pytest.approx(np.mean(y == 2), abs=0.02)
     widths = np.diff(plain.mixing_interval_, axis=0)[0].max(axis=1)
     assert widths[0] < 0.2 < 0.8 < widths[2]

@@ -1,7 +1,7 @@
 """The link from scores of the weak labels to probabilities of the true classes."""
 
 from collections.abc import Iterator
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import attrs
 import numpy as np
@@ -45,12 +45,15 @@ class Link:
     may_shortlist : bool
         Whether the classes are read mostly from the columns in their own places, so that a row's
         best scores name its likeliest classes.
+    dtype : type
+        That of the fit. Posteriors are computed in it, so that the size of a chunk changes none.
     """
 
     unmixing: Floats
     width: Floats
     coefficients: Floats
     may_shortlist: bool
+    dtype: Any = None
 
     @classmethod
     def start(
@@ -70,7 +73,11 @@ class Link:
         coefficients = np.zeros((3, n_classes))
         coefficients[0], coefficients[2] = 1, np.log(width)
         link = cls(
-            unmixing=unmixing, width=width, coefficients=coefficients, may_shortlist=may_shortlist
+            unmixing=unmixing,
+            width=width,
+            coefficients=coefficients,
+            may_shortlist=may_shortlist,
+            dtype=reading.unmixed.dtype.type,
         )
         return link, reading
 
@@ -121,7 +128,8 @@ class Link:
 
     def weigh(self, scores: Floats, sample: Indices, flip_rates: Floats) -> "Weighed":
         """Read some rows once, for their posteriors at any flip rates that are much like these."""
-        reading = read(scores, self.unmixing, (flip_rates, sample) if self.may_shortlist else None)
+        labels = (flip_rates, sample) if self.may_shortlist else None
+        reading = read(scores, self.unmixing, labels, self.dtype)
         return Weighed(reading, self._proba(reading), sample, self.width)
 
     @property

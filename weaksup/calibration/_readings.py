@@ -5,6 +5,7 @@ the classes first, sums over a few of them are much faster.
 """
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -26,16 +27,20 @@ _KNEE_AT_ZERO = np.log(np.log(2))
 Labels = tuple[Floats, Indices]
 
 
-def read(scores: Floats, unmixing: Floats, labels: Labels | None = None) -> "Reading":
+def read(
+    scores: Floats, unmixing: Floats, labels: Labels | None = None, dtype: Any = None
+) -> "Reading":
     """Unmix scores of shape (n_rows, n_columns), by a matrix of shape (n_columns, n_classes).
 
     Given the rows' labels, very many classes are shortlisted. Each must then have the score in its
-    own place.
+    own place. The `dtype` to compute in follows the size of the scores, unless it is given.
     """
+    dtype = dtype or precision(scores)
     if labels is None or len(unmixing.T) <= MANY_CLASSES:
-        return _EveryClass(scores, unmixing)
+        return _EveryClass(scores, unmixing, dtype)
     flip_rates, sample = labels
-    return _Shortlisted(scores, unmixing, Shortlist.of(flip_rates.T, _FAVOURED).columns[sample])
+    favoured = Shortlist.of(flip_rates.T, _FAVOURED).columns[sample]
+    return _Shortlisted(scores, unmixing, favoured, dtype)
 
 
 def posterior(proba: Floats, sample: Indices, flip_rates: Floats) -> Floats:
@@ -105,8 +110,7 @@ class Reading(ABC):
 
 
 class _EveryClass(Reading):
-    def __init__(self, scores: Floats, unmixing: Floats) -> None:
-        dtype = precision(scores)
+    def __init__(self, scores: Floats, unmixing: Floats, dtype: Any) -> None:
         scores, unmixing = scores.astype(dtype, copy=False), unmixing.astype(dtype, copy=False)
         self.unmixed = unmixing.T @ scores.T
 
@@ -141,7 +145,7 @@ class _Shortlisted(Reading):
     get together what the link gives their mean Q, and divide it as the link's widths do.
     """
 
-    def __init__(self, scores: Floats, unmixing: Floats, favoured: Indices) -> None:
+    def __init__(self, scores: Floats, unmixing: Floats, favoured: Indices, dtype: Any) -> None:
         self._listed = Shortlist.of(scores, _SHORTLISTED, favoured)
         columns, n_classes = self._listed.columns, len(unmixing)
         best, total = self._listed.take(scores), scores @ np.ones(n_classes, scores.dtype)
@@ -149,7 +153,7 @@ class _Shortlisted(Reading):
         among = unmixing.take(columns[:, :, None] * n_classes + columns[:, None, :])
         unmixed = ((best - rest)[:, None, :] @ among)[:, 0] + rest * unmixing.sum(axis=0)[columns]
         of_rest = (total - unmixed.sum(axis=1)) / self._listed.n_left_out
-        self.unmixed = np.vstack([unmixed.T, of_rest]).astype(precision(scores), order="C")
+        self.unmixed = np.vstack([unmixed.T, of_rest]).astype(dtype, order="C")
         self._classes = np.vstack([columns.T, np.full(len(scores), n_classes)]).copy()
 
     def spread(self, by_class: Floats) -> Floats:

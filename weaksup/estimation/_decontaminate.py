@@ -18,6 +18,7 @@ from weaksup.estimation._gold_rows import CorrectedRows
 from weaksup.estimation._result import Decontamination
 from weaksup.estimation._turns import estimate
 from weaksup.exceptions import IdentificationWarning
+from weaksup.gold import RowLabels
 from weaksup.label_models import ConstantRates, Estimate, Fit, MixingEstimate, choose_label_model
 from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel, Gold
@@ -241,7 +242,7 @@ def _result(found: Estimate, diagnostics: Diagnostics, confidence_level: float) 
         quantifier=found.quantifier,
         pooled=by_label,
         whole=by_label,
-        membership=model.several_each,
+        row_labels=None if model.several_each is None else RowLabels.of(model.several_each),
         label_model=found.fit.label_model,
         uncertainty=by_sample.uncertainty,
     )

@@ -250,7 +250,8 @@ class _Sums(NamedTuple):
             return self
         return _Sums(self.census.plus(other.census), self.by_kind + other.by_kind)
 
-    __radd__ = __add__
+    def __radd__(self, other: Any) -> "_Sums":
+        return self.__add__(other)
 
 
 def _add_up(reader: _Reader, correction: Correction, start: int, *arrays: Any) -> _Sums:

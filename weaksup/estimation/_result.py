@@ -7,7 +7,6 @@ from typing import Any
 import attrs
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import sparse
 from sklearn.utils import check_scalar
 
 from weaksup._utils.containers import as_rows, count_rows
@@ -18,7 +17,7 @@ from weaksup.diagnostics import Diagnostics
 from weaksup.estimation._summary import summarise
 from weaksup.gold import (
     GoldFindings,
-    all_labels,
+    RowLabels,
     check_positions,
     choose_open_rows,
     make_sheet,
@@ -107,8 +106,8 @@ class Decontamination(Stamped):
     checked: Indices = attrs.field(repr=False, factory=lambda: np.empty(0, dtype=np.intp))
     # Like `pooled`, but with draws that are meant to be added up over the labels.
     whole: MixingEstimate = attrs.field(repr=False)
-    # The model's, if a row may be in several samples or in none.
-    membership: sparse.csr_array | None = attrs.field(repr=False)
+    # If a row may be in several samples or in none.
+    row_labels: RowLabels | None = attrs.field(repr=False)
 
     @cached_property
     def _equation_11(self) -> tuple[Floats, Floats] | tuple[None, None]:
@@ -158,7 +157,7 @@ class Decontamination(Stamped):
         """
         check_scalar(n_rows, "n_rows", Integral, min_val=1)
         is_open = self.counted
-        if self.membership is None:
+        if self.row_labels is None:
             is_certain = (self.uncertainty.known != 0).sum(axis=1) <= 1
             is_open = is_open & ~np.isin(self.sample, np.flatnonzero(is_certain))
         return choose_open_rows(
@@ -189,13 +188,13 @@ class Decontamination(Stamped):
             )
         rows = self.rows_to_check(int(rows)) if isinstance(rows, Integral) else rows
         chosen = check_positions(rows, X)
-        if self.membership is None:
+        if self.row_labels is None:
             sample = np.asarray(self.sample[chosen])
             given = self.label_model.describe(sample, self.classes)
             if given is None:
                 given = one_label_each(self.sample_names, self.unlabeled)[sample]
         else:
-            given = all_labels(self.sample_names, self.membership[chosen])
+            given = self.row_labels.write(chosen, self.sample_names)
         return make_sheet(X, chosen, given, np.asarray(self.posterior[chosen]), self.classes)
 
     @property

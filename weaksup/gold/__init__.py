@@ -13,7 +13,7 @@ from weaksup.gold._draws import enough_rows, uniform_at
 from weaksup.gold._findings import GoldFindings
 from weaksup.gold._opinions import Opinions
 from weaksup.gold._sampler import GoldSampler
-from weaksup.gold._sheet import all_labels, check_positions, make_sheet, one_label_each
+from weaksup.gold._sheet import RowLabels, check_positions, make_sheet, one_label_each
 
 __all__ = [
     "Census",
@@ -22,7 +22,7 @@ __all__ = [
     "GoldFindings",
     "GoldSampler",
     "Opinions",
-    "all_labels",
+    "RowLabels",
     "check_positions",
     "choose_open_rows",
     "correct_opinions",

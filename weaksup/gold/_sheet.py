@@ -1,14 +1,46 @@
 """The table of rows that a person is asked to check."""
 
-from typing import Any
+from typing import Any, Self
 
+import attrs
 import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from weaksup._utils.containers import column_names, count_rows, is_frame, is_lazy, take_rows
+from weaksup._utils.pickles import Compressed
 from weaksup.typing import Features, Floats, Indices
+
+
+@attrs.frozen(eq=False, slots=False)
+class RowLabels(Compressed):
+    """Each row's samples, where it may be in several or in none. Only the sheet needs them.
+
+    Attributes
+    ----------
+    n_each : ndarray of shape (n_rows,)
+    steps : ndarray of shape (n_each.sum(),)
+        From each sample to the row's next, and to its first from 0. Small numbers compress well.
+    """
+
+    n_each: Indices
+    steps: Indices
+
+    @classmethod
+    def of(cls, membership: sparse.csr_array) -> Self:
+        membership, n_each = membership.sorted_indices(), np.diff(membership.indptr)
+        steps, first = np.diff(membership.indices, prepend=0), membership.indptr[:-1][n_each > 0]
+        steps[first] = membership.indices[first]
+        small = np.min_scalar_type(membership.shape[1])
+        return cls(n_each.astype(small), steps.astype(small))
+
+    def write(self, rows: Indices, names: NDArray[Any]) -> NDArray[Any]:
+        """Write out some rows' samples, as in "first annotator: cat; second annotator: dog"."""
+        shown = [": ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in names]
+        ends = np.append(0, self.n_each.cumsum(dtype=np.intp))
+        each = (self.steps[ends[row] : ends[row + 1]].cumsum() for row in rows)
+        return np.array(["; ".join(shown[sample] for sample in row) for row in each], dtype=object)
 
 
 def make_sheet(
@@ -48,13 +80,6 @@ def one_label_each(names: NDArray[Any], unlabeled: int | None) -> NDArray[Any]:
     if unlabeled is not None:
         shown[unlabeled] = None
     return np.array(shown, dtype=object)
-
-
-def all_labels(names: NDArray[Any], membership: sparse.csr_array) -> NDArray[Any]:
-    """Write out each row's samples, as in "first annotator: cat; second annotator: dog"."""
-    shown = [": ".join(map(str, name)) if isinstance(name, tuple) else str(name) for name in names]
-    each = membership.tolil().rows
-    return np.array(["; ".join(shown[sample] for sample in row) for row in each], dtype=object)
 
 
 def check_positions(rows: ArrayLike, X: Features) -> Indices:
