@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.stats import binom, norm
 
@@ -38,3 +39,14 @@ def test_rounding_does_not_lower_the_share(rounding, decimals):
     found = estimate_null_share(rounding(exact * 10**decimals) / 10**decimals)
     assert 0.8 - 0.01 < found.kappa < 0.8 + 0.01 + 10.0**-decimals
     assert found.upper_bound > 0.8
+
+
+@pytest.mark.parametrize("others", [[], [0.0], [1.0]])
+def test_p_values_that_are_all_tiny_leave_hardly_any_nulls(others):
+    found = estimate_null_share(np.append(p_values(0, 500, 0, effect=8), others))
+    assert found.kappa <= found.upper_bound < 0.03
+
+
+def test_a_frame_of_one_column_is_its_values():
+    values = p_values(0.5, 500, 0)
+    assert estimate_null_share(pd.DataFrame({"p": values})) == estimate_null_share(values)

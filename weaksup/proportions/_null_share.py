@@ -36,10 +36,17 @@ class NullShare:
 def estimate_null_share(p_values: ArrayLike, *, confidence_level: float = 0.95) -> NullShare:
     """Estimate the share of hypotheses that are truly null, from their p-values.
 
-    This is κ*(F | uniform) = inf F(C) / length(C), over the sets C of p-values above a cut. The cut
-    with the least upper bound is chosen, and its plain frequency gives the estimate.
+    The nulls' p-values are uniform, and the others' are small. So the share of p-values above a
+    cut, divided by 1 − cut, is at least the share of nulls. The cut with the least upper bound on
+    that ratio gives the estimate.
 
     P-values may be rounded, or cut off, to a few decimals, and may come from discrete tests.
+
+    Parameters
+    ----------
+    p_values : array-like of shape (n_tests,)
+    confidence_level : float, default=0.95
+        That of the result's `upper_bound`.
 
     Examples
     --------
@@ -50,6 +57,7 @@ def estimate_null_share(p_values: ArrayLike, *, confidence_level: float = 0.95) 
     """
     delta = 1 - check_level(confidence_level, "confidence_level")
     values = as_array(p_values)
+    values = values[:, 0] if values.shape[1:] == (1,) else values
     if values.ndim != 1 or not len(values):
         raise ValueError(f"p_values must be a nonempty vector, got shape {values.shape}.")
     values = np.where(is_missing(values), np.nan, values).astype(float)
@@ -75,7 +83,7 @@ def _cuts(values: Floats) -> tuple[Floats, Floats]:
     A p-value that is reported as the cut itself may have lain above it. So a set takes in the
     values at its cut. It then holds every p-value that was above the cut, however it was rounded.
     """
-    decimals = next((k for k in range(_MOST_DECIMALS + 1) if _is_rounded(values, k)), None)
+    decimals = next((k for k in range(1, _MOST_DECIMALS + 1) if _is_rounded(values, k)), None)
     if decimals is None:
         return _CUTS, 1 - _CUTS
     step = 10.0**-decimals
