@@ -195,7 +195,7 @@ def test_a_class_that_the_test_set_lacks_has_no_risk_and_leaves_the_mean():
         ([0, 1], {"flip_rates": THREE, "labels": [0, 1, 2]}, ValueError, "needs two classes"),
         ([0, 2], {"flip_rates": BINARY, "labels": [0, 2]}, ValueError, "y_pred holds 1"),
         ([0, 0], {"mixing": BINARY}, ValueError, "no rows for 1"),
-        ([None, 1], {"mixing": BINARY}, ValueError, "no unlabeled sample"),
+        ([None, 1], {"mixing": BINARY}, ValueError, "no unlabeled rows"),
         (["a", "b"], {"mixing": BINARY}, ValueError, "mix types"),
         ([0, 1, 1], {"mixing": BINARY}, ValueError, "got 3 and 2"),
         ([0, 1], {"mixing": BINARY, "pos_label": 2}, ValueError, "Set pos_label"),
@@ -241,3 +241,8 @@ def test_a_models_output_may_be_a_column():
 def test_a_test_set_may_have_one_row_of_each_of_many_classes():
     y_pred = np.arange(30).clip(3)
     assert metrics.accuracy_score(range(30), y_pred, flip_rates=np.eye(30)) == pytest.approx(0.9)
+
+
+def test_a_label_without_rows_is_named_as_it_is_written():
+    with pytest.raises(ValueError, match="no rows for 'None of these'"):
+        metrics.accuracy_score(["a"], ["a"], mixing=BINARY, labels=["a", "None of these"])

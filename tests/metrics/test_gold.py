@@ -130,6 +130,8 @@ def test_rates_that_the_gold_refuted_are_not_used_in_silence():
     fitted = LabelNoiseClassifier(**QUICK).fit(X, y, gold=gold)
     with pytest.warns(IdentificationWarning, match="do not agree with constant rates"):
         fitted.score(X, y)
+    with pytest.warns(IdentificationWarning, match="do not agree with constant rates"):
+        metrics.accuracy_score(y, y, decontamination=fitted, gold=None)
 
 
 def test_gold_that_holds_only_corrections_is_pointed_out():

@@ -7,11 +7,11 @@ from numpy.typing import ArrayLike
 
 from weaksup._utils.containers import as_rows, count_rows
 from weaksup._utils.validation import check_choice
-from weaksup.metrics.contamination import Keywords
 from weaksup.metrics.correction import nearest_nonnegative
 from weaksup.metrics.evaluation import Tally, evaluate, in_range
 from weaksup.metrics.formulas import ratio
 from weaksup.metrics.informed import informed_accuracy
+from weaksup.metrics.keywords import Keywords
 from weaksup.typing import Features, Floats
 
 _AXES = {"true": 1, "pred": 0, "all": None}
@@ -27,7 +27,7 @@ def confusion_matrix(
 ) -> Floats:
     """Estimate how many rows of each true class get each prediction.
 
-    This and every other metric refer to the class shares of the unlabeled sample if there is one,
+    This and every other metric refer to the class shares of the unlabeled rows if there are any,
     and otherwise to all rows. The model must not have been trained on these rows.
 
     Parameters
@@ -46,16 +46,16 @@ def confusion_matrix(
     mixing : array-like of shape (n_classes, n_classes), optional
         P(true class | given label), as `[given, true]`.
     decontamination : Decontamination or fitted reduction, optional
-        Its `mixing` is used if it has an unlabeled sample, and otherwise its `flip_rates`. If its
+        Its `mixing` is used if it has unlabeled rows, and otherwise its `flip_rates`. If its
         labels may be clean, nothing is corrected.
     gold : array-like of shape (n_rows,), optional
         The true class of some rows, and None or NaN for the rest. The weak labels then serve only
         to predict the others, and may err in any way. y may be labels, votes or candidate sets. A
-        `decontamination` may be given too, to name the classes and the unlabeled sample.
+        `decontamination` may be given too, to name the classes and the unlabeled rows.
     labels : array-like of shape (n_classes,), optional
         The order of a known matrix and of the result. The default is the sorted labels that occur.
     unlabeled : label, optional
-        The value of y that marks the unlabeled sample, besides a missing value. With a known
+        The value of y that marks the unlabeled rows, besides a missing value. With a known
         matrix it is one of the labels: for PU data, that of the negatives.
 
     Returns
@@ -146,7 +146,7 @@ def class_risks(
     sample_weight: ArrayLike | None = None,
     **contamination: Unpack[Keywords],
 ) -> Floats:
-    """Estimate the error on each true class, R̂_ℓ. It is NaN for a class that seems to have no rows.
+    """Estimate the error on each true class. It is NaN for a class that seems to have no rows.
 
     The parameters are those of `confusion_matrix`.
     """

@@ -16,14 +16,9 @@ from weaksup._utils.validation import check_choice
 from weaksup.gold import GoldSampler
 from weaksup.labels import quote
 from weaksup.metrics import formulas
-from weaksup.metrics.contamination import (
-    Contamination,
-    Keywords,
-    WeakLabels,
-    find_positions,
-    read_contamination,
-)
+from weaksup.metrics.contamination import Contamination, WeakLabels, find_positions
 from weaksup.metrics.correction import joint_from_flip_rates, joint_from_mixing, monotone_joint
+from weaksup.metrics.keywords import Keywords, read_contamination
 from weaksup.model import check_weights
 from weaksup.typing import Floats, Indices
 

@@ -11,8 +11,8 @@ from sklearn.utils import check_random_state, gen_batches
 
 from weaksup._utils.validation import check_level
 from weaksup.gold import GoldSampler
-from weaksup.metrics.contamination import Keywords
 from weaksup.metrics.evaluation import Evaluation, evaluate, in_range
+from weaksup.metrics.keywords import Keywords
 from weaksup.typing import Floats, Seed
 
 # Tables are drawn this many cells at a time, since one of scores has a column for every row.

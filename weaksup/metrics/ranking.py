@@ -5,10 +5,10 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from weaksup.metrics.contamination import Keywords
 from weaksup.metrics.correction import monotone_joint, monotone_rates
 from weaksup.metrics.evaluation import Tally, evaluate
 from weaksup.metrics.formulas import precision_by_threshold
+from weaksup.metrics.keywords import Keywords
 from weaksup.typing import Floats
 
 

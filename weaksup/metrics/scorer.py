@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.metrics import make_scorer as sklearn_scorer
 
-from weaksup.metrics.contamination import Keywords, check_keywords, read_contamination
 from weaksup.metrics.evaluation import AREAS, check_metric, evaluate
+from weaksup.metrics.keywords import Keywords, check_keywords, read_contamination
 from weaksup.typing import Features, Floats
 
 # Enough of the unclipped value to order monotone curves that are all perfect, and no more.

@@ -9,7 +9,7 @@ from sklearn import metrics as naive_metrics
 from weaksup._utils.summary import display_names
 from weaksup.labels import quote
 from weaksup.metrics import roc_curve
-from weaksup.metrics.contamination import SOURCES, Keywords, read_contamination
+from weaksup.metrics.keywords import SOURCES, Keywords, read_contamination
 from weaksup.metrics.scorer import scores_for
 from weaksup.plots.base import LITERAL, Display, fitted_step
 from weaksup.typing import Features
