@@ -159,11 +159,14 @@ class FeatureEncoder:
         self._check_width(count_columns(X))
         numbers = np.empty((count_rows(X), self._ends[-1]))
         plain, block = number_columns(X, self._plain)
-        if np.isinf(block).any():  # for the error that names its column
+        if np.isinf(block).any():  # read one by one, its column raises an error with its name
             plain, block = plain[:0], block[:, :0]
         numbers[:, self._ends[plain] - 1] = block
-        others, columns = sorted(self._used.difference(plain.tolist())), {}
-        for position, cells in zip(others, read_cells(X, others) if others else [], strict=True):
+        columns: dict[int, Column] = {}
+        others = sorted(self._used.difference(plain.tolist()))
+        if not others:
+            return numbers, columns
+        for position, cells in zip(others, read_cells(X, others), strict=True):
             column = columns[position] = self.columns_.readings[position].again(cells)
             if column.has_numbers:
                 own, end = np.atleast_2d(column.numbers.T).T, self._ends[position]

@@ -39,6 +39,7 @@ def test_loaded_trees_give_the_means_of_scikit_learns_leaves(container, n_column
     scores = trees.predict(container(new))
     assert_allclose(scores, expected, atol=1 / 255)
     assert_allclose(scores.sum(axis=1), 1)
+    assert_allclose([trees.predict(container(row[None]))[0] for row in new[:50]], scores[:50])
     assert np.array_equal(pickle.loads(pickle.dumps(trees)).predict(container(new)), scores)
 
 

@@ -162,10 +162,8 @@ class Blend:
         encoder = FeatureEncoder().fit_rows(table, learnt)
         if encoder.is_sparse_ or not self.tries_spreads or np.count_nonzero(weight) < _LEAST_ROWS:
             return encoder
-        factors, features = (
-            plausible_factors(encoder.numbers_.spreads),
-            encoder.encode(table).features,
-        )
+        factors = plausible_factors(encoder.numbers_.spreads)
+        features = encoder.encode(table).features
         if factors is None or not spreads_help(features, factors, targets, weight, units):
             return encoder
         return encoder.scaled(factors)

@@ -16,9 +16,11 @@ from weaksup.typing import Floats, Indices, Mask
 _MOST_MEANS = 16
 # A mean is stored in a byte, as one of these. Squares lie closest together where rare classes are.
 _STEPS = 255
-_LEVELS = np.linspace(0, 1, _STEPS + 1) ** 2
+_MEANS = np.linspace(0, 1, _STEPS + 1) ** 2
 # Means are added up this many at a time, which stay in the processor's cache.
 _BATCH_CELLS = 50_000
+# One row goes down this many levels between two checks of whether it has reached every leaf.
+_WALK_LEVELS = 6
 
 
 @attrs.frozen(eq=False, slots=False, kw_only=True)
@@ -32,7 +34,7 @@ class Trees(Compressed):
     feature, threshold : ndarray of shape (n_splits,)
         A row goes left if its feature is at most the threshold.
     columns, means : ndarray of shape (n_leaves, n_kept)
-        Each leaf's greatest mean targets, as positions in `_LEVELS`, and their columns.
+        Each leaf's greatest mean targets, as positions in `_MEANS`, and their columns.
     n_features, n_columns : int
     """
 
@@ -86,24 +88,44 @@ class Trees(Compressed):
 
         What the leaves' stored means leave of 1 is shared equally among the columns.
         """
-        first_nodes = np.cumsum(self.n_nodes) - self.n_nodes
-        nodes = np.array([each.apply(X) for each in self._routes]).T + first_nodes
+        roots = np.cumsum(self.n_nodes) - self.n_nodes
+        if isinstance(X, np.ndarray) and len(X) == 1:
+            nodes = self._walk(X[0], roots)[None]
+        else:
+            nodes = np.array([each.apply(X) for each in self._routes]).T + roots
         leaves = self._leaf_of_node.take(nodes)
-        size = _BATCH_CELLS // (len(first_nodes) * self.means.shape[1]) + 1
+        size = _BATCH_CELLS // (len(roots) * self.means.shape[1]) + 1
         sums = [self._add_up(leaves[start : start + size]) for start in range(0, len(leaves), size)]
-        scores = np.concatenate(sums) / len(first_nodes)
+        scores = np.concatenate(sums) / len(roots)
         return np.asarray(scores + (1 - scores.sum(axis=1, keepdims=True)) / self.n_columns)
+
+    def _walk(self, row: Floats, nodes: Indices) -> Indices:
+        """Take one row down from all roots at once, which is quicker than a call for each tree."""
+        feature, threshold, right = self._forks
+        while self.is_split[nodes].any():
+            for _ in range(_WALK_LEVELS):
+                nodes = np.where(row[feature[nodes]] <= threshold[nodes], nodes + 1, right[nodes])
+        return nodes
 
     def _add_up(self, leaves: Indices) -> Floats:
         """Sum the means of each row's leaves, which are given as (n_rows, n_trees)."""
         first_cells = self.n_columns * np.arange(len(leaves))[:, None, None]
         cells, means = first_cells + self.columns.take(leaves, 0), self.means.take(leaves, 0)
-        sums = np.bincount(cells.ravel(), _LEVELS[means.ravel()], len(leaves) * self.n_columns)
+        sums = np.bincount(cells.ravel(), _MEANS[means.ravel()], len(leaves) * self.n_columns)
         return np.asarray(sums, dtype=float).reshape(len(leaves), -1)
 
     @cached_property
     def _leaf_of_node(self) -> NDArray[np.int32]:
         return np.cumsum(~self.is_split, dtype=np.int32) - 1
+
+    @cached_property
+    def _forks(self) -> tuple[Indices, Floats, Indices]:
+        """Each node's feature, threshold and right child. A leaf sends every row to itself."""
+        right = np.arange(len(self.is_split))
+        feature, threshold = np.zeros_like(right), np.full(len(right), np.nan, dtype=np.float32)
+        feature[self.is_split], threshold[self.is_split] = self.feature, self.threshold
+        right[self.is_split] = _right_children(self.is_split)
+        return feature, threshold, right
 
     @cached_property
     def _routes(self) -> list[Any]:
@@ -158,7 +180,7 @@ def _greatest(means: Floats) -> Indices:
 
 
 def _right_children(is_split: Mask) -> Indices:
-    """Return each split's right child, from the order of one tree's nodes alone.
+    """Return each split's right child, from the order of the nodes alone.
 
     Count the splits less the leaves before each node. Any side of a split has one leaf more than it
     has splits, so the right child is the next node at which that count is the split's own again.
