@@ -85,10 +85,10 @@ def mixing_from_flip_rates(flip_rates: ArrayLike, class_shares: ArrayLike) -> Fl
 def normalize(weights: Floats) -> Floats:
     """Scale each row to sum to 1. A row of zeros becomes uniform."""
     totals = weights.sum(axis=-1, keepdims=True)
-    if totals.all():
-        return np.asarray(weights / totals)
-    weights = np.where(weights.any(axis=-1, keepdims=True), weights, 1.0)
-    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+    if not totals.all():
+        weights = np.where(weights.any(axis=-1, keepdims=True), weights, 1.0)
+        totals = weights.sum(axis=-1, keepdims=True)
+    return np.asarray(weights / totals)
 
 
 def factors_for_shares(proba: Floats, weight: Floats, shares: Floats) -> Floats:

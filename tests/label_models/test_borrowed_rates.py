@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from planted import cyclic
+from scipy.special import softmax
 
 from weaksup.datasets import flip_labels
 from weaksup.reductions import LabelNoiseClassifier
@@ -25,3 +26,17 @@ def test_many_small_classes_keep_the_false_discovery_rate(rates, tail):
     assert low + 0.015 < found.wrong_share_ < high < low + 0.25
     assert wrong[listed].mean() > 0.85
     assert wrong[listed].sum() > 0.6 * wrong.sum()
+
+
+@pytest.mark.filterwarnings("ignore::weaksup.IdentificationWarning")
+@pytest.mark.parametrize(("n_classes", "wrong_share"), [(60, 0.2), (300, 0.2), (60, 0)])
+def test_wrong_labels_are_found_among_classes_of_five_rows(n_classes, wrong_share):
+    rng, truth = np.random.default_rng(0), np.arange(5 * n_classes) % n_classes
+    evidence = rng.standard_normal((len(truth), n_classes)) + 5 * np.eye(n_classes)[truth]
+    scores = (1 - wrong_share) * softmax(5 * evidence, axis=1) + wrong_share / n_classes
+    y = np.where(rng.random(len(truth)) < wrong_share, rng.permutation(truth), truth)
+    flagged = (
+        LabelNoiseClassifier(scorer="precomputed", random_state=0).fit(scores, y).label_errors()
+    )
+    n_wrong, n_found = np.sum(y != truth), np.sum((y != truth)[flagged])
+    assert n_found >= 0.9 * max(n_wrong, len(flagged))

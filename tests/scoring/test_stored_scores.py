@@ -102,3 +102,13 @@ def test_rounding_may_add_up_over_many_classes():
     assert np.mean((y != truth)[fit(proba.round(2), y).label_errors()]) > 0.9
     with pytest.raises(ValueError, match="sum to 1"):
         fit(0.8 * proba, y)
+
+
+@pytest.mark.filterwarnings("ignore::weaksup.IdentificationWarning")
+def test_weak_scores_of_many_tiny_classes_are_refused_only_in_a_wrong_order():
+    rng, y = np.random.default_rng(0), np.arange(1800) % 600
+    scores = softmax(3 * (rng.standard_normal((1800, 600)) + 2.5 * np.eye(600)[y]), axis=1)
+    fit = LabelNoiseClassifier(scorer="precomputed", random_state=0).fit
+    assert not len(fit(scores, y).label_errors())
+    with pytest.raises(ValueError, match="wrong order"):
+        fit(np.roll(scores, 1, axis=1), y)

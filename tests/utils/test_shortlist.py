@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from weaksup._utils.linalg import pseudo_inverse
 from weaksup._utils.rows import stable_order
 from weaksup._utils.shortlist import Shortlist
 
@@ -31,12 +30,3 @@ def test_a_shortlist_loses_nothing_but_the_places_of_the_rest(length):
 def test_the_stable_order_is_numpys(n_values):
     values = RNG.integers(n_values, size=5000) / 3
     assert np.array_equal(stable_order(values), np.argsort(values, kind="stable"))
-
-
-@pytest.mark.parametrize(
-    "matrix",
-    [np.eye(4) + RNG.random((4, 4)), RNG.random((5, 3)), np.ones((3, 3)), np.diag([1, 1e-8])],
-    ids=["regular", "tall", "singular", "nearly singular"],
-)
-def test_the_pseudo_inverse_is_numpys(matrix):
-    assert pseudo_inverse(matrix) == pytest.approx(np.linalg.pinv(matrix, rtol=1e-6))

@@ -138,7 +138,7 @@ def matrix_table(
         entries = np.argwhere((np.array(rows)[:, None] != np.array(columns)) & (interval[1] > 0))
         if not len(entries):
             return Table(f"{caption}: no two classes are confused", [])
-        greatest = entries[np.argsort(-matrix[*entries.T], kind="stable")[:_MOST_ROWS]]
+        greatest = entries[_descending(matrix[*entries.T], _MOST_ROWS)]
         body = [[rows[i], columns[j], cell(i, j)] for i, j in greatest]
         return Table(
             f"{caption}: the {len(body)} commonest confusions",
@@ -157,6 +157,13 @@ def matrix_table(
         f"{caption}: the two greatest shares in {which if len(body) < len(rows) else 'each row'}",
         [[row_kind, column_kind, "greatest", column_kind, "next"], *body],
     )
+
+
+def _descending(values: Floats, count: int) -> Indices:
+    """Return the positions of the greatest values, in that order. The first of equals wins."""
+    least = np.sort(values)[-count:][0]
+    candidates = np.flatnonzero(values >= least)
+    return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
 
 
 def _write(name: Any) -> str:

@@ -6,9 +6,10 @@ from typing import Self
 
 import attrs
 import numpy as np
-from scipy.optimize import nnls
 from scipy.special import chdtrc
 
+from weaksup._utils.linalg import pseudo_inverse, solve_nonnegative
+from weaksup._utils.rows import one_each
 from weaksup.calibration._link import Link
 from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel, with_pure_components
@@ -66,8 +67,8 @@ class PureRows:
 
     def class_means(self, values: Floats) -> Floats:
         """Return the mean of each column of `values` in each class, as (n_classes, n_columns)."""
-        sums = [np.bincount(self.truth, self.weight * column) for column in values.T]
-        return np.asarray(np.transpose(sums) / self.sizes[:, None])
+        sums = one_each(self.truth, self.weight, len(self.sizes)).T @ values
+        return np.asarray(sums / self.sizes[:, None])
 
     def cells(self, proba: Floats) -> Indices:
         """Bin any rows by their likeliest class, and by how sure they are beside these rows."""
@@ -147,15 +148,15 @@ class Batch:
         design = np.vstack([means.T, np.diag(doubt)])
         observed = weight @ batch / weight.sum() if self.mean is None else self.mean(statistic)
         target = np.append(observed * scale, doubt * normalize(sizes))
-        shares = normalize(nnls(design, target)[0])
+        shares = normalize(solve_nonnegative(design, target))
 
         # The equation's error is that of the batch's mean, and of each class's by its share.
-        inverse = np.linalg.pinv(means / scale)
+        inverse = pseudo_inverse(means / scale, rtol=1e-15)
         centred = (known - (means / scale)[pure.truth]) @ inverse
-        counted = pure.weight * (shares / sizes)[pure.truth] ** 2
-        around = batch @ inverse - np.average(batch @ inverse, axis=0, weights=weight)
-        of_classes = (centred.T * counted) @ centred
-        of_batch = (around.T * weight) @ around / weight.sum() ** 2
+        centred *= (np.sqrt(pure.weight) * (shares / sizes)[pure.truth])[:, None]
+        around = (batch - np.average(batch, axis=0, weights=weight)) @ inverse
+        around *= np.sqrt(weight)[:, None] / weight.sum()
+        of_classes, of_batch = centred.T @ centred, around.T @ around
         # A few rows cannot show how widely their class varies, nor a class that they missed.
         unseen = (shares / sizes) ** 2 + 1 / weight.sum() ** 2
         return shares, of_classes + of_batch + np.diag(unseen)
@@ -171,17 +172,17 @@ class Batch:
         """
         pure, weight, n_classes = self.pure, self.weight, len(self.pure.prior)
         n_cells = n_classes * (len(_CONFIDENCE_CUTS) + 1)
-        known, batch = pure.cells(pure.proba), pure.cells(self.proba)
+        known, batch = np.split(pure.cells(np.vstack([pure.proba, self.proba])), [len(pure.proba)])
         counts = np.bincount(pure.truth * n_cells + known, pure.weight, n_classes * n_cells)
         classes = counts.reshape(-1, n_cells) / pure.sizes[:, None]
         observed = np.bincount(batch, weight, n_cells) / weight.sum()
-        shares = normalize(nnls(classes.T, observed)[0])
+        shares = normalize(solve_nonnegative(classes.T, observed))
         for _ in range(2):  # the cells' errors depend on the shares, and weigh the next fit
             expected = (observed + shares @ classes) / 2 + _PADDING_ROWS / weight.sum()
             size = 1 / (1 / weight.sum() + normalize(classes.T * shares) @ (shares / pure.sizes))
             # A cell that holds none of a small class's rows may still hold much of that class.
             error = np.sqrt(expected / size + _PADDING_ROWS * ((shares / pure.sizes) ** 2).sum())
-            shares = normalize(nnls((classes / error).T, observed / error)[0])
+            shares = normalize(solve_nonnegative((classes / error).T, observed / error))
         residual = observed - shares @ classes
         p_value = chdtrc(n_cells - n_classes, ((residual / error) ** 2).sum())
         return float(np.maximum(residual - error, 0).sum()), float(p_value)

@@ -31,12 +31,21 @@ _USUAL_SLOPES = np.array([[2.0], [1.0]])
 _SLOPES_PRECISION = np.array([[0.5], [2.0]])
 # At given rates, this part of it only keeps separable rows from driving the slopes to infinity.
 _LOOSE = 0.02
+# With fewer rows than this, a class's own three coefficients would learn its wrong labels by heart.
+# So if most of at least so many classes are that small, they all share theirs.
+_SHARING_ROWS, _SHARING_CLASSES = 8, 20
 
 
 def calibrate(samples: Samples, flip_rates: Floats) -> Link:
     """Fit the link to the samples' scores, at flip rates of shape (n_classes, n_samples)."""
-    start = Link.start(samples.scores, samples.weight, flip_rates, (flip_rates, samples.sample))
-    link = _maximise(*start, samples.sample, samples.weight, flip_rates)[0]
+    rows, labels = (samples.scores, samples.weight), (flip_rates, samples.sample)
+    link, reading = Link.start(*rows, flip_rates, labels)
+    counts = np.bincount(samples.sample, minlength=samples.n_samples)
+    is_shared = len(flip_rates) >= _SHARING_CLASSES and int(np.median(counts)) < _SHARING_ROWS
+    link = link.shared() if is_shared else link
+    link = _maximise(
+        link, reading, samples.sample, samples.weight, flip_rates, is_shared=is_shared
+    )[0]
     return link.without(flip_rates.sum(axis=1) == 0)
 
 
@@ -123,6 +132,8 @@ def _maximise(
     weight: Floats,
     flip_rates: Floats,
     purity_prior: Floats | None = None,
+    *,
+    is_shared: bool = False,
 ) -> tuple[Link, Floats]:
     """Maximise the structured likelihood over the link, and given a prior, over the rates too.
 
@@ -142,6 +153,8 @@ def _maximise(
         T. To give each row its own likelihood, make each a sample.
     purity_prior : ndarray of shape (n_classes, n_rows), optional
         As for `fit_jointly`. Without it, the flip rates are held.
+    is_shared : bool
+        Whether the classes start with the same coefficients, and keep them the same.
 
     Returns
     -------
@@ -163,15 +176,19 @@ def _maximise(
         pure = np.nonzero(prior)
         pure_weight = prior[pure]
     tightness = _SLOPES_PRECISION * (1 if is_joint else _LOOSE)
+
+    def pooled(sums: Floats) -> Floats:
+        return np.repeat(sums.mean(axis=-1, keepdims=True), n_classes, -1) if is_shared else sums
+
     # The search runs in steps of roughly one standard error, and on the square roots of the
     # rates, in which a multinomial likelihood is equally curved everywhere.
     proba = evaluate(reading.coefficients(link.coefficients), terms)
-    root_size = np.sqrt(reading.add_up(proba, short_weight) + 1)
+    root_size = np.sqrt(pooled(reading.add_up(proba, short_weight)) + 1)
     link_scale, rate_scale = 0.3 * root_size, 2 * root_size[:, None]
     # It takes each intercept at the centre of the terms, which decouples it from the slopes.
     doubt = proba * (1 - proba)
-    centre = reading.add_up(doubt * short_weight, terms)
-    centre /= reading.add_up(doubt, short_weight) + 1e-12
+    centre = pooled(reading.add_up(doubt * short_weight, terms))
+    centre /= pooled(reading.add_up(doubt, short_weight)) + 1e-12
 
     def unpack(point: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the link's coefficients, the rates' square roots, and the rates."""
@@ -205,7 +222,7 @@ def _maximise(
             by_root = 2 * roots * by_rate / (roots**2).sum(axis=1, keepdims=True)
         proba *= by_logit.sum(axis=0)
         by_logit -= proba
-        by_link = reading.gradient(by_logit, terms, coefficients)
+        by_link = pooled(reading.gradient(by_logit, terms, coefficients))
         by_link[:2] -= pull + centre * by_link[2]
         return -float(value), -np.append(by_link / link_scale, by_root)
 

@@ -81,6 +81,12 @@ class Link:
         )
         return link, reading
 
+    def shared(self) -> Self:
+        """Return the link that gives every class the mean width and coefficients."""
+        width, coefficients = np.full_like(self.width, self.width.mean()), self.coefficients.copy()
+        coefficients[:] = coefficients.mean(axis=1, keepdims=True)
+        return attrs.evolve(self, width=width, coefficients=coefficients)
+
     def without(self, absent: Mask) -> Self:
         """Return the link that gives some classes no probability."""
         return attrs.evolve(self, coefficients=np.where(absent, _ABSENT, self.coefficients))

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 from numpy.typing import NDArray
 
+from weaksup._utils.linalg import condition_number
 from weaksup._utils.rows import effective_weights
 from weaksup.diagnostics._overlap import NoiseEvidence, without_overlap
 from weaksup.diagnostics._rank import find_tangled
@@ -184,7 +185,7 @@ def diagnose(
         interchangeable=renamed,
         recoverable=len(mixing) == len(mixing.T)
         and is_recoverable(mixing, tolerance=_RECOVERABLE_WITHIN),
-        condition_number=float(np.linalg.cond(mixing)),
+        condition_number=condition_number(mixing),
         findings=scoring.findings,
         wording=choose_wording(model),
         doubts=(),

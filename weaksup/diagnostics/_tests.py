@@ -12,6 +12,8 @@ _EDGES = np.concatenate([[0], ndtr(np.linspace(-3, 3, 49)), [1]])
 # errors are not quite normal. On equal Gaussians, this factor brings the tests to their level.
 _OVERDISPERSION = 3.0
 _MOST_TESTED = 10
+# No level tells this p-value from a lesser one, so further samples need no test.
+_CONCLUSIVE = 1e-20
 # The tests are sharp long before this many rows, and sort the rows once for each label.
 _MOST_ROWS = 100_000
 # Neighbouring cuts give nearly the same table, so all of them count as about this many tests.
@@ -34,7 +36,10 @@ def p_value_of_no_difference(samples: Samples) -> float:
     the largest samples, and the least p-value is multiplied by their number (Bonferroni).
     """
     tested = choose_tested(samples, samples.sizes, _MOST_TESTED)
-    least = min(_p_value_of_chance(samples, index) for index in tested)
+    least = 1.0
+    for index in tested:
+        if (least := min(least, _p_value_of_chance(samples, index))) < _CONCLUSIVE:
+            break
     return min(len(tested) * least, 1.0)
 
 

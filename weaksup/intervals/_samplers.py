@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import partial
-from typing import Self
+from typing import Any, Literal, Self
 
 import attrs
 import numpy as np
@@ -57,6 +57,10 @@ class MixingSampler(ABC):
         """Return a sampler of the listed entries and of each row's other entries as one, if any."""
         return None
 
+    def of_batch(self, batch: int) -> "MixingSampler | None":
+        """Return a sampler of one row alone, where the other samples are pure, if there is one."""
+        return None
+
     def flip_rates(self, joint: Floats) -> Floats:
         """Scale counts of shape (..., n_classes, n_samples) to P(sample | class)."""
         return normalize(joint)
@@ -99,23 +103,24 @@ class VertexSampler(MixingSampler):
             Π̂, and what was known of Π.
         """
         n_classes = mixing.shape[1]
-        in_class = normalize((proba * samples.weight[:, None]).T)
+        in_class = normalize(np.multiply(proba.T, samples.weight, order="C"))
         size = effective_sizes(samples.weight, unmixed_weights(samples, mixing))
         size = size * samples.independent_sizes.sum() / samples.sizes.sum()
         leaks = np.minimum(samples.sizes @ mixing / _ABSENT_ROWS, 1)
-        held, leak = np.empty(n_classes), np.empty((n_classes, n_classes))
-        for index in range(n_classes):
-            order = np.argsort(-proba[:, index])
-            own = np.cumsum(in_class[index, order])
-            ends = np.unique(np.searchsorted(own, _SET_MASSES)) + 1
-            parts = np.add.reduceat(in_class[:, order[: ends[-1]]], np.append(0, ends[:-1]), axis=1)
-            masses = np.cumsum(parts, axis=1)
-            mass = masses[index].clip(1e-9, 1)
+        # Each row's part in a class's set, and in its wide set.
+        held, in_set, total = np.empty(n_classes), np.zeros(in_class.shape), leaks @ in_class
+        for index, column in enumerate(np.ascontiguousarray(proba.T)):
+            order = np.argsort(-column)
+            own = np.cumsum(in_class[index].take(order))
+            ends = np.unique(np.searchsorted(own, _SET_MASSES))
+            mass, of_all = own[ends].clip(1e-9, 1), np.cumsum(total.take(order))[ends]
             error = np.sqrt((1 - mass) / (mass * size[index]))
-            best = np.argmin(error + _LEAK_PRICE * (leaks @ masses / mass - leaks[index]))
+            best = np.argmin(error + _LEAK_PRICE * (of_all / mass - leaks[index]))
             wide = np.argmax(mass >= min(_WIDE_MASS, mass[-1]))
             held[index] = mass[best]
-            leak[:, index] = masses[:, best] + _WIDE_SHARE * mass[best] * masses[:, wide]
+            in_set[index, order[: ends[best] + 1]] = 1
+            in_set[index, order[: ends[wide] + 1]] += _WIDE_SHARE * mass[best]
+        leak = in_class @ in_set.T
         np.fill_diagonal(leak, 0)
         possible = known != 0
         leaked = possible * (mixing @ leak)
@@ -139,19 +144,62 @@ class VertexSampler(MixingSampler):
         return float(leaked / (held + 1e-300))
 
     def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        masses = self._draw_masses(n_draws, rng)
+        # Each class's scale is that which makes the rows sum to 1, by least squares.
+        gram = masses.mT @ masses + 1e-14 * np.eye(masses.shape[2])
+        return np.asarray(masses * np.linalg.solve(gram, masses.sum(axis=1)[..., None]).mT)
+
+    def of_batch(self, batch: int) -> MixingSampler | None:
+        pure = np.delete(np.arange(len(self.masses)), batch)
+        own = self.possible[pure].argmax(axis=1)
+        if len(np.unique(own)) != self.masses.shape[1] - 1:
+            return None
+        return _BatchOfVertices(
+            self._cells([[batch]], np.arange(self.masses.shape[1])),
+            self._cells(pure[:, None], own[:, None]),
+            own,
+        )
+
+    def _cells(self, samples: Any, classes: Indices) -> Self:
+        """Return the sampler of a table of some cells, whose samples are given as a column."""
+        cells = samples, classes
+        return type(self)(
+            masses=self.masses[cells],
+            leaked=self.leaked[cells],
+            inflation=self.inflation[classes],
+            sizes=self.sizes[np.ravel(samples)],
+            possible=self.possible[cells],
+        )
+
+    def _draw_masses(self, n_draws: int, rng: np.random.Generator) -> Floats:
         sizes = self.sizes[:, None]
         cells = np.column_stack([self.masses, 1 - self.masses.sum(axis=1)])
         # One more row in each cell keeps the error of an empty one above zero.
         possible = np.column_stack([self.possible, np.ones(len(cells))])
         noise = np.sqrt((cells + possible / sizes).clip(0) / sizes)
-        inflation = np.append(self.inflation, _LEAST_NOISE)
-        noise = inflation * noise * rng.standard_normal((n_draws, *cells.shape))
+        noise[:, :-1] *= self.inflation
+        noise[:, -1] *= _LEAST_NOISE
+        noise = noise * rng.standard_normal((n_draws, *cells.shape))
         masses = (cells + noise - cells * noise.sum(axis=2, keepdims=True))[..., :-1]
         further = rng.normal(_LEAK_MEAN, _LEAK_DEVIATION, (n_draws, 1, self.masses.shape[1]))
-        masses -= further * self.leaked
-        # Each class's scale is that which makes the rows sum to 1, by least squares.
-        gram = masses.mT @ masses + 1e-14 * np.eye(masses.shape[2])
-        return np.asarray(masses * np.linalg.solve(gram, masses.sum(axis=1)[..., None]).mT)
+        return np.asarray(masses - further * self.leaked)
+
+
+@attrs.frozen(eq=False)
+class _BatchOfVertices(MixingSampler):
+    """A batch's shares, where all classes but one have pure samples, which give their scales."""
+
+    batch: VertexSampler
+    pure: VertexSampler
+    #: The class of each pure sample.
+    own: Indices
+
+    def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
+        masses, held = (each._draw_masses(n_draws, rng) for each in (self.batch, self.pure))
+        shares = np.zeros(masses.shape)
+        shares[..., self.own] = masses[..., self.own] / held.mT
+        is_unseen = ~np.isin(np.arange(masses.shape[2]), self.own)
+        return np.asarray(shares + is_unseen * (1 - shares.sum(axis=2, keepdims=True)))
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -160,14 +208,20 @@ class NormalSampler(MixingSampler):
 
     mixing: Floats
     covariances: dict[int, Floats]
+    #: How a covariance is factored. The first takes any, and the second is far faster.
+    method: Literal["svd", "cholesky"] = "svd"
 
     def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
         draws = np.tile(self.mixing, (n_draws, 1, 1))
         for row, covariance in self.covariances.items():
             draws[:, row] = rng.multivariate_normal(
-                self.mixing[row], covariance, n_draws, check_valid="ignore"
+                self.mixing[row], covariance, n_draws, check_valid="ignore", method=self.method
             )
         return draws
+
+    def of_batch(self, batch: int) -> Self:
+        covariances = {0: self.covariances[batch]}
+        return type(self)(mixing=self.mixing[[batch]], covariances=covariances, method="cholesky")
 
 
 @attrs.frozen(eq=False, kw_only=True)

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from weaksup._utils.shortlist import Shortlist
-from weaksup.intervals._listed_draws import ListedDraws
+from weaksup.intervals._partial_draws import BatchDraws, ListedDraws
 from weaksup.intervals._samplers import MixingSampler, count_draws
 from weaksup.mixing import complete, normalize
 from weaksup.typing import Floats, Mask
@@ -89,34 +89,33 @@ class Uncertainty:
 
     def mixing_interval(self, estimate: Floats) -> Interval:
         """Return the interval of each entry of Π."""
-        if self._listed_draws is None:
+        if self._partial_draws is None:
             return self.interval(self.draws[0], estimate)
-        ends = self._listed_draws.mixing_ends(self._ends)
+        ends = self._partial_draws.mixing_ends(self._ends)
         return _around(np.where(np.isnan(self.known), ends, self.known), estimate)
 
     def flip_rates_interval(self, estimate: Floats) -> Interval:
         """Return the interval of each flip rate."""
-        if self._listed_draws is None:
+        if self._partial_draws is None:
             return self.interval(self.draws[1], estimate)
         return _around(
-            self._listed_draws.flip_rate_ends(self._ends) * (self.known.T != 0), estimate
+            self._partial_draws.flip_rate_ends(self._ends) * (self.known.T != 0), estimate
         )
 
     def class_share_draws(self) -> Floats:
         """Return the draws of the classes' shares of these samples, as (n_draws, n_classes)."""
-        shares, listed = normalize(self.sizes), self._listed_draws
-        return shares @ self.draws[0] if listed is None else listed.class_shares(shares)
+        shares, some = normalize(self.sizes), self._partial_draws
+        return shares @ self.draws[0] if some is None else some.class_shares(shares)
 
     def diagonal_draws(self) -> Floats:
         """Return the draws of the diagonal of Π."""
-        listed = self._listed_draws
-        return np.diagonal(self.draws[0], axis1=1, axis2=2) if listed is None else listed.diagonal()
+        some = self._partial_draws
+        return np.diagonal(self.draws[0], axis1=1, axis2=2) if some is None else some.diagonal()
 
     @cached_property
-    def _listed_draws(self) -> ListedDraws | None:
+    def _partial_draws(self) -> ListedDraws | BatchDraws | None:
         """The draws of a very large matrix, unless its entries are tied across rows or columns."""
-        n_samples, n_classes = self.known.shape
-        is_large = self.known.size > _MOST_DRAWN and n_classes > 2 * _LISTED
+        is_large = self.known.size > _MOST_DRAWN and self.known.shape[1] > 2 * _LISTED
         if (
             self.estimate is None
             or not is_large
@@ -124,17 +123,38 @@ class Uncertainty:
             or self.inseparable
         ):
             return None
-        listed = Shortlist.of(self.estimate, _LISTED, np.arange(n_samples)[:, None] % n_classes)
+        rng, n_draws = np.random.default_rng(self.seed), count_draws(self.known.size)
+        impure = np.flatnonzero(~(self.known == 1).any(axis=1))
+        if len(impure) == 1 and np.isnan(self.known[impure]).any():
+            return self._draw_batch(int(impure[0]), n_draws, rng)
+        return self._draw_listed(self.estimate, n_draws, rng)
+
+    def _draw_listed(
+        self, estimate: Floats, n_draws: int, rng: np.random.Generator
+    ) -> ListedDraws | None:
+        own = np.arange(len(estimate))[:, None] % estimate.shape[1]
+        listed = Shortlist.of(estimate, _LISTED, own)
         sampler = self.sampler.lumped(listed)
         other = None if self.other is None else self.other.lumped(listed)
         if sampler is None or (other is None) != (self.other is None):
             return None
-        rng, n_draws = np.random.default_rng(self.seed), count_draws(self.known.size)
-        mixing = attrs.evolve(self, sampler=sampler, other=other)._draw_mixing(
-            n_draws, rng, listed.lump
-        )
+        lumped = attrs.evolve(self, sampler=sampler, other=other)
+        mixing = lumped._draw_mixing(n_draws, rng, listed.lump)
         shares = self._draw_shares(n_draws, rng)
-        return ListedDraws.of(listed, mixing, shares, self.estimate, self.independent_sizes, rng)
+        return ListedDraws.of(listed, mixing, shares, estimate, self.independent_sizes, rng)
+
+    def _draw_batch(self, batch: int, n_draws: int, rng: np.random.Generator) -> BatchDraws | None:
+        if (sampler := self.sampler.of_batch(batch)) is None:
+            return None
+        alone = Uncertainty(
+            sampler=sampler,
+            known=self.known[[batch]],
+            sizes=self.sizes[[batch]],
+            unidentified=self.unidentified[[batch]],
+        )
+        mixing = alone._draw_mixing(n_draws, rng, np.asarray)[:, 0]
+        shares = self._draw_shares(n_draws, rng)
+        return BatchDraws(pure=1.0 * (self.known == 1), batch=batch, mixing=mixing, shares=shares)
 
     def _ends(self, draws: Floats, least: float = 0) -> Floats:
         # Each end then lies as far out as that of either reading alone.

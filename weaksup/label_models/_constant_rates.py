@@ -23,6 +23,8 @@ from weaksup.typing import Floats, Indices
 CONFLICT_ERRORS, CONFLICT_SHARE = 4.0, 0.02
 # Posteriors allow for this share of wrong labels more, so that rows are ranked at rates of 0 too.
 _LEAST_NOISE = 0.001
+# The share of wrong labels that borrowed rates start from, if most classes have only a few rows.
+_FIRST_GUESS = 0.1
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -78,6 +80,9 @@ class ConstantRates(LabelModel):
         if _may_be_pure(model):
             unresolved = find_unresolved(samples.link_rows)
             mixing = np.where(unresolved | unresolved[:, None], np.eye(len(mixing)), mixing)
+            if backend.refines and unresolved.mean() > 0.5 and _borrows(samples):
+                # There is next to nothing for the backend to read, and EM cannot leave a rate of 0.
+                mixing = (1 - _FIRST_GUESS) * np.eye(len(mixing)) + _FIRST_GUESS / len(mixing)
         centre = None
         if np.isnan(mixing if model.flip_rates is None else model.flip_rates).any():
             if not backend.refines:

@@ -134,9 +134,10 @@ def match_classes(estimate: Floats, known: Floats) -> Indices:
     That is its product, which is greatest for the same order in Π and in the flip rates. A sum
     would give a rare class's label to a common class whose strays outnumber it there.
     """
-    is_known = ~np.isnan(known.T)
     # Most known entries are 0, and the misfits to those are one product.
-    misfit = (known.T == 0) @ np.abs(estimate) if is_known.any() else np.zeros(2 * known.shape[1:])
+    misfit = np.zeros(2 * known.shape[1:])
+    if (known == 0).any():
+        misfit += (known.T == 0).astype(float) @ np.abs(estimate)
     for sample, index in np.argwhere(known > 0):
         misfit[index] += np.abs(estimate[sample] - known[sample, index])
     diagonal = np.log(np.maximum(estimate[: known.shape[1]], _ABSENT)) / -np.log(_ABSENT)

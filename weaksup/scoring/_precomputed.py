@@ -22,6 +22,8 @@ _EXACT = 1e-6
 # Columns clearly belong in another order if that raises the labels' own scores by this much on
 # average, and by this many standard errors more than the best of all orders would by chance.
 _LEAST_GAIN, _DEVIATIONS = 0.02, 4.0
+# Columns in a wrong order seldom give the labels this many times the scores of other rows.
+_TELLING = 3.0
 
 
 class PrecomputedScorer:
@@ -70,7 +72,9 @@ class PrecomputedScorer:
         elif has_batch and n_columns == len(names) and not self.of_label[-1:].nnz:
             scores = np.column_stack([scores, np.zeros(len(scores))])
         elif names.dtype.kind in "iu" and names.min() >= 0 and names.max() < n_columns:
-            scores = _to_shares(scores[:, names])  # some columns are of classes that no label uses
+            scores = _to_shares(
+                scores.take(names, axis=1)
+            )  # some columns are of classes that no label uses
         else:
             columns = f"the unlabeled rows, {quote(names)}" if has_batch else quote(names)
             raise ValueError(
@@ -115,7 +119,12 @@ def check_order(scores: Floats, shares: Any, weight: Floats, names: list[Any]) -
     spread = scores.std(axis=0)
     variances = (spread[moved] + spread[best[moved]]) ** 2 / np.maximum(sizes[moved], 1)
     by_chance = np.sqrt(2 * len(moved) * np.log(len(best)))
-    if gain > max(_LEAST_GAIN, (_DEVIATIONS + by_chance) * np.sqrt(variances.sum()) / len(moved)):
+    least = (_DEVIATIONS + by_chance) * np.sqrt(variances.sum()) / len(moved)
+    if means[moved, moved].sum() > _TELLING * means.mean(axis=0)[moved].sum():
+        # The present order is far better than chance. And among a label's few rows, one sure score
+        # lifts some column far more than a normal error would, as in Bernstein's inequality.
+        least += np.mean(np.log(len(best)) / np.maximum(sizes[moved], 1))
+    if gain > max(_LEAST_GAIN, least):
         written = np.array(["unlabeled" if each is None else each for each in names], dtype=object)
         raise ValueError(
             f"The columns of the stored scores seem to be in the wrong order: the rows labelled "
@@ -153,4 +162,4 @@ def _most_rounding(scores: Floats) -> float:
 
 def _to_shares(scores: Floats) -> Floats:
     """Scale each row to sum to 1. A row that was rounded to nothing gets equal shares."""
-    return normalize(scores + ~scores.any(axis=1, keepdims=True))
+    return normalize(scores)

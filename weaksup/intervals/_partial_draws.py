@@ -1,4 +1,4 @@
-"""Draws of a matrix that is too large to draw whole: each row's greatest entries, and the rest."""
+"""Draws of a matrix that is too large to draw whole: of its greatest entries, or of one row."""
 
 from collections.abc import Callable
 from typing import Self
@@ -100,4 +100,44 @@ class ListedDraws:
         full = np.zeros((2, *self.of_rest.shape))
         full[1] = np.minimum(bound, 1)
         np.put_along_axis(full, self.listed.columns[None], ends, axis=2)
+        return full
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class BatchDraws:
+    """Plausible values of one row of Π, whose other samples are pure. It reads as `ListedDraws`.
+
+    Attributes
+    ----------
+    pure : ndarray of shape (n_samples, n_classes)
+        Π, with zeros for the batch.
+    batch : int
+    mixing : ndarray of shape (n_draws, n_classes)
+    shares : ndarray of shape (n_draws, n_samples)
+    """
+
+    pure: Floats
+    batch: int
+    mixing: Floats
+    shares: Floats
+
+    def diagonal(self) -> Floats:
+        diagonal = np.tile(np.diag(self.pure), (len(self.mixing), 1))
+        # The slices are empty if the batch comes after the diagonal's end.
+        diagonal[:, self.batch : self.batch + 1] = self.mixing[:, self.batch : self.batch + 1]
+        return diagonal
+
+    def class_shares(self, shares: Floats) -> Floats:
+        return np.asarray(shares @ self.pure + shares[..., [self.batch]] * self.mixing)
+
+    def mixing_ends(self, ends: Ends) -> Floats:
+        full = np.array([self.pure, self.pure])
+        full[:, self.batch] = ends(self.mixing)
+        return full
+
+    def flip_rate_ends(self, ends: Ends) -> Floats:
+        totals, (samples, classes) = self.class_shares(self.shares), np.nonzero(self.pure)
+        full = np.zeros((2, *self.pure.T.shape))
+        full[:, classes, samples] = ends(self.shares[:, samples] / totals[:, classes])
+        full[..., self.batch] = ends(self.shares[:, [self.batch]] * self.mixing / totals)
         return full
