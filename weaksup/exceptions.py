@@ -1,6 +1,7 @@
 """The warnings that weaksup gives."""
 
 import inspect
+import traceback
 import warnings
 
 _OWN_PACKAGES = ("weaksup", "weaksup_reductions")
@@ -28,7 +29,10 @@ class VersionWarning(UserWarning):
 
 def warn(message: str, category: type[Warning] = IdentificationWarning) -> None:
     """Give a warning that points to the line which called into weaksup."""
-    frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _OWN_PACKAGES:
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    # Frames of other libraries lie between weaksup's own, as that of a cached property does.
+    is_own = [
+        frame.f_globals.get("__name__", "").partition(".")[0] in _OWN_PACKAGES
+        for frame, _ in traceback.walk_stack(inspect.currentframe())
+    ]
+    outermost = max(level for level, own in enumerate(is_own, start=1) if own)
+    warnings.warn(message, category, stacklevel=outermost + 1)

@@ -1,6 +1,5 @@
 """The user's labels, of any type, as integer codes."""
 
-import warnings
 from collections.abc import Iterable, Set
 from numbers import Real
 from typing import Any
@@ -10,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import column_or_1d
 
 from weaksup._utils.containers import as_array, is_missing, is_sparse, restore_integers
+from weaksup.exceptions import warn
 from weaksup.typing import Indices, Mask
 
 __all__ = [
@@ -144,10 +144,10 @@ def check_marker(y: ArrayLike, labels: NDArray[Any], unlabeled: Any) -> None:
 def warn_of_blanks(labels: NDArray[Any]) -> None:
     """Point out classes that are what a gap becomes in a text file or an array of strings."""
     if blanks := [label for label in labels.tolist() if str(label) in ("", "nan", "<NA>")]:
-        warnings.warn(
+        warn(
             f"The label {quote(blanks)} is read as a class. If it marks a gap, set "
             f"unlabeled={blanks[0]!r}, or replace it with None.",
-            stacklevel=2,
+            UserWarning,
         )
 
 

@@ -8,6 +8,7 @@ from weaksup.classify import ChoosesRule, Lesson, lesson_of_posteriors, state_pr
 from weaksup.config import all_or_nothing, shared_options
 from weaksup.diagnostics import count_spanned_classes
 from weaksup.estimation import LearntClasses, learn_classes
+from weaksup.exceptions import warn
 from weaksup.gold import Corrected, correct_with_gold
 from weaksup.label_models import Bags, Sources, VoteFit, VoteModel, fit_votes, with_label_chances
 from weaksup.labels import (
@@ -60,6 +61,7 @@ __all__ = [
     "shared_options",
     "state_problem",
     "take_columns",
+    "warn",
     "warn_of_blanks",
     "with_label_chances",
 ]

@@ -1,13 +1,12 @@
 """The model that the batch problems share: a pure sample of each known class, then the batch."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from weaksup import ContaminationModel
-from weaksup.plugin import check_marker, column_names, encode_labels, quote
+from weaksup.plugin import check_marker, column_names, encode_labels, quote, warn
 from weaksup.typing import Features, Indices
 
 
@@ -64,4 +63,4 @@ def check_stored_order(X: Features, scorer: Any, labels: NDArray[Any], unlabeled
         )
         if headings is None:
             raise ValueError(message)
-        warnings.warn(message, stacklevel=2)  # a frame may well have been put in order by hand
+        warn(message, UserWarning)  # a frame may well have been put in order by hand

@@ -1,6 +1,5 @@
 """Mixed membership: unlabeled samples that mix the same few classes in unknown proportions."""
 
-import warnings
 from numbers import Integral
 from typing import Any, Self
 
@@ -8,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from weaksup import Backend, ContaminationModel, IdentificationWarning, Reduction
+from weaksup import Backend, ContaminationModel, Reduction
 from weaksup.plugin import (
     all_or_nothing,
     check_weights,
     count_spanned_classes,
     encode_complete,
     quote,
+    warn,
 )
 from weaksup.typing import CriterionLike, Features, Floats, Seed
 
@@ -112,12 +112,10 @@ class Demixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Reduction):
         )
         is_doubted = self.n_spanned_ < len(found.classes) and found.gold is None
         if is_doubted and found.diagnostics.distinguishable:
-            warnings.warn(
+            warn(
                 f"The samples are shown to span only {self.n_spanned_} of {len(found.classes)} "
                 "classes, so mixing_ is one of many that fit. Lower n_components, or add rows or "
-                "a sample that mixes the classes differently.",
-                IdentificationWarning,
-                stacklevel=2,
+                "a sample that mixes the classes differently."
             )
         return self
 

@@ -1,14 +1,13 @@
 """Label noise: the rows with one label are a sample that mixes all the true classes."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
-from weaksup import Backend, ContaminationModel, IdentificationWarning, Interval, Reduction
-from weaksup.plugin import encode_complete, select_rows
+from weaksup import Backend, ContaminationModel, Interval, Reduction
+from weaksup.plugin import encode_complete, select_rows, warn
 from weaksup.typing import CriterionLike, Features, Floats, Indices, Seed
 
 # Fewer wrong labels than this are as good as none.
@@ -147,12 +146,10 @@ class LabelNoiseClassifier(Reduction):
     def _warn_of_doubt(self) -> None:
         """Keep an empty list from passing for clean labels, where many may yet be wrong."""
         if (most := self.wrong_share_interval_[1]) > _NOTABLE_SHARE:
-            warnings.warn(
+            warn(
                 f"No label can be flagged, yet up to {most:.0%} may be wrong: the data cannot tell "
                 "errors from classes that overlap. label_error_proba_ ranks the rows. To find out, "
-                "check those of rows_to_check(100), and fit again with gold=.",
-                IdentificationWarning,
-                stacklevel=3,
+                "check those of rows_to_check(100), and fit again with gold=."
             )
 
     def _proba_of_error(self, posterior: Floats) -> Floats:

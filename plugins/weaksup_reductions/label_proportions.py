@@ -1,12 +1,11 @@
 """Label proportions: each bag of rows is a sample whose row of Π is known."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from weaksup import ContaminationModel, IdentificationWarning, Reduction
+from weaksup import ContaminationModel, Reduction
 from weaksup.plugin import (
     Bags,
     as_array,
@@ -15,6 +14,7 @@ from weaksup.plugin import (
     encode_complete,
     match_labels,
     normalize,
+    warn,
 )
 from weaksup.typing import CriterionLike, Features, Floats, Seed
 from weaksup_reductions._class_columns import read_class_columns
@@ -94,10 +94,7 @@ class LabelProportionsClassifier(Reduction):
         root, class_shares = np.sqrt(weight)[:, None], normalize(weight @ shares)
         confusion, _, rank, _ = np.linalg.lstsq(root * shares, root * is_label, rcond=1e-6)
         if rank < np.count_nonzero(class_shares):
-            message = (
-                "These bags' shares cannot tell the classes apart, so the accuracy is unknown."
-            )
-            warnings.warn(message, IdentificationWarning, stacklevel=2)
+            warn("These bags' shares cannot tell the classes apart, so the accuracy is unknown.")
             return np.nan
         return float(np.clip(class_shares @ np.diag(confusion), 0, 1))
 

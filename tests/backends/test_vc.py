@@ -210,8 +210,9 @@ def test_a_greater_delta_gives_a_lower_bound():
 )
 def test_a_vacuous_bound_warns_and_names_another_backend(n_rows, sets, constants):
     samples = samples_of(planted(n_rows, 2))
-    with pytest.warns(IdentificationWarning, match="vacuous.*class_probability"):
+    with pytest.warns(IdentificationWarning, match="vacuous.*class_probability") as caught:
         assert kappa_of(samples, sets=sets, constants=constants) == pytest.approx(1)
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize(("sets", "constants"), COMBINATIONS)

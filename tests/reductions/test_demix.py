@@ -79,6 +79,7 @@ def test_samples_on_a_line_are_said_to_span_two_classes(n_samples, backend):
     with pytest.warns(IdentificationWarning) as caught:
         assert Demixer(3, backend=backend, **QUICK).fit(X, y).n_spanned_ == 2
     assert any("span only 2 of 3" in str(warning.message) for warning in caught)
+    assert {warning.filename for warning in caught} == {__file__}
 
 
 @pytest.mark.parametrize("spread", [0, 1], ids=["constant", "noise"])

@@ -37,8 +37,9 @@ def test_a_scorer_that_was_frozen_on_these_rows_hides_no_noise(wrap):
 def test_nor_does_one_that_is_sure_of_every_row():
     frozen = FrozenEstimator(DecisionTreeClassifier(random_state=0).fit(X, Y))
     scoring = Scoring(ContaminationModel(X=X, sample=Y), scorer=frozen, random_state=0)
-    with pytest.warns(IdentificationWarning, match="it disputes 0 labels"):
+    with pytest.warns(IdentificationWarning, match="it disputes 0 labels") as caught:
         assert np.mean(scoring.scores.argmax(axis=1) != Y) > 0.2
+    assert caught[0].filename == __file__
 
 
 @pytest.mark.parametrize("y", [Y, TRUTH], ids=["noisy", "clean"])

@@ -1,7 +1,5 @@
 """The estimator of Blanchard and Scott (2014), equation (10): an upper bound on κ*."""
 
-import warnings
-
 import numpy as np
 
 from weaksup._utils.validation import check_choice, check_level
@@ -9,7 +7,7 @@ from weaksup.backends.base import Backend
 from weaksup.backends.vc_bounds import Draws, family_delta, paper_epsilon, tight_bounds
 from weaksup.backends.vc_sets import Family, cell_families, score_families
 from weaksup.discrete import greatest_nu
-from weaksup.exceptions import IdentificationWarning
+from weaksup.exceptions import warn
 from weaksup.scoring import Samples
 from weaksup.typing import Floats
 
@@ -87,8 +85,7 @@ class VCBackend(Backend):
     def estimate_nu(self, samples: Samples) -> Floats:
         nu, families = self.bound(samples)
         if _is_whole(nu) and not _shows_no_residue(samples, families):
-            message = f"The vc bound is vacuous: it cannot rule out κ = 1 {self._advice(samples)}"
-            warnings.warn(message, IdentificationWarning, stacklevel=2)
+            warn(f"The vc bound is vacuous: it cannot rule out kappa = 1 {self._advice(samples)}")
         return nu
 
     def estimate_mixing(self, samples: Samples, known: Floats) -> Floats:
@@ -123,7 +120,7 @@ class VCBackend(Backend):
         sizes = ", ".join(f"{each.size:.0f}" for each in _draws(samples))
         tighter = "" if self.constants == "tight" else ", or try constants='tight'"
         return (
-            f"from samples worth {sizes} independent rows. "
+            f"from data worth {sizes} independent rows. "
             f"Use backend='class_probability', which needs far fewer{tighter}."
         )
 
@@ -139,7 +136,8 @@ class _Refusing(Backend):
         if _is_whole(nu):
             raise ValueError(
                 "The vc backend cannot estimate the mixing matrix: its bound is vacuous, and "
-                f"cannot tell one sample from a mixture of the rest {self.backend._advice(samples)}"
+                "cannot tell one label's rows from a mixture of the rest "
+                f"{self.backend._advice(samples)}"
             )
         return nu
 

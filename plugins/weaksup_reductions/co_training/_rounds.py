@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from weaksup import ContaminationModel, Decontamination, IdentificationWarning
-from weaksup.plugin import learn_classes, normalize, take_columns
+from weaksup.plugin import learn_classes, normalize, take_columns, warn
 from weaksup.typing import Features, Floats, Indices
 from weaksup_reductions.co_training._trust import cautious_posterior
 from weaksup_reductions.co_training._views import look_dependent, view_scorer
@@ -98,7 +98,7 @@ def co_train(
         rounds = _take_turns(X, views, model, given, weight, options)
     are_dependent = _are_dependent(rounds, given, weight, 1 - options["confidence_level"])
     if doubt := _find_doubt(rounds, given, are_dependent):
-        warnings.warn(doubt, IdentificationWarning, stacklevel=2)
+        warn(doubt)
     # The given labels name the classes, which a rule may have the wrong way round.
     identity, labelled = np.eye(len(model.classes)), (given >= 0) & (weight > 0)
     before, last = rounds[-2:]

@@ -1,13 +1,12 @@
 """Nominal rows that are set aside from training, to show how other nominal rows will score."""
 
-import warnings
 from typing import Any, Self
 
 import attrs
 import numpy as np
 
-from weaksup import ContaminationModel, IdentificationWarning, Interval, MinmaxClassifier
-from weaksup.plugin import holdout_units, quote
+from weaksup import ContaminationModel, Interval, MinmaxClassifier
+from weaksup.plugin import holdout_units, quote, warn
 from weaksup.typing import Floats, Indices, Mask, Seed
 from weaksup_reductions.novelty import _conformal
 
@@ -33,7 +32,7 @@ class BatchTests:
         chosen = _conformal.storey_discoveries(p_values, fdr)
         n_least = np.sum(p_values <= self.least_p)
         if not len(chosen) and n_least > _CROWDED * (1 + self.least_p * len(p_values)):
-            _warn(
+            warn(
                 f"{n_least} rows have the least possible p-value, {self.least_p:.2g}, which is "
                 f"too large for fdr={fdr}. More rows of the smallest nominal class would lower it."
             )
@@ -58,7 +57,7 @@ class SetAside:
         """Choose whole units of each nominal class: half to hide, and a few to spare."""
         weight = model.sample_weight
         if np.ptp(weight[weight > 0]):
-            _warn("Rows with unequal weights are not exchangeable, so no error rate is guaranteed.")
+            warn("Rows with unequal weights are not exchangeable, so no error rate is guaranteed.")
         units = holdout_units(model, random_state, scorer)
         hidden, spare = np.zeros((2, len(units)), dtype=bool)
         for index in range(len(model.classes) - 1):
@@ -83,7 +82,7 @@ class SetAside:
         limit = _conformal.threshold(hidden + spare, level)
         if np.isinf(limit):
             small = [np.isinf(_conformal.threshold([each], level)) for each in spare]
-            _warn(
+            warn(
                 f"The classes {quote(self.model.sample_names[:-1][small])} have too few rows to "
                 f"promise false_alarm={level}, so predict flags nothing. Each needs "
                 f"{np.ceil(1 / level) / _MOST_SPARE:.0f} rows, or groups."
@@ -116,7 +115,3 @@ class SetAside:
     def _by_class(self, values: Floats, rows: Mask) -> list[Floats]:
         n_nominal = len(self.model.classes) - 1
         return [values[rows & (self.model.sample == index)] for index in range(n_nominal)]
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, IdentificationWarning, stacklevel=3)
