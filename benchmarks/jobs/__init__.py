@@ -18,5 +18,5 @@ BENCHMARKS = {
     "speed": ["many_classes", "growth"],
     "million": ["million_rows"],
 }
-# These take as long as all the others together, so they run only when they are named.
+# These take about a minute for each row of a table, so they run only when they are named.
 ON_REQUEST = {"million"}
