@@ -15,6 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from weaksup import estimate_proportion
 from weaksup.datasets import flip_labels
+from weaksup.scoring._cross_fitted import CrossFittedScorer
 from weaksup.scoring._units import find_duplicates
 
 STORED = [name for name in SUPERVISED if name not in ("co_training", "novelty")]
@@ -183,7 +184,10 @@ class Watchful(GaussianNB):
 @pytest.mark.filterwarnings("ignore:.*too few rows to promise", "ignore::weaksup.ColumnWarning")
 @pytest.mark.parametrize("cv", [None, GroupKFold(4)])
 @pytest.mark.parametrize("name", SUPERVISED)
-def test_groups_stay_on_one_side_of_every_split(name, cv):
+def test_groups_stay_on_one_side_of_every_split(name, cv, monkeypatch):
+    # This probe predicts training rows on purpose, and its predictions become no row's score.
+    # Its answer here sends the refit to halves, so that those splits are watched too.
+    monkeypatch.setattr(CrossFittedScorer, "_does_memorise", lambda *_: False)
     X, y, _ = problem(name)
     groups = np.arange(len(X)) // 4
     # Each view ends with the group.
