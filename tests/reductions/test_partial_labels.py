@@ -172,13 +172,16 @@ def test_score_takes_test_rows_that_lack_some_classes_but_not_strangers():
         found.score(X[:2], [{"a"}, {"b"}])
 
 
+@pytest.mark.filterwarnings("ignore:Under 15 rows")
 def test_sets_of_all_classes_take_nothing_from_the_few_that_tell():
-    X, _, truth = noisy_gaussians(np.eye(4), 1600)
-    is_known = np.arange(1600) < 80
-    sets = np.eye(4, dtype=bool)[truth] | ~is_known[:, None]
-    with_all = PartialLabelClassifier(random_state=0).fit(X[:800], sets[:800])
-    alone = PartialLabelClassifier(random_state=0).fit(X[is_known], sets[is_known])
-    right, right_alone = (np.mean(m.predict(X[800:]) == truth[800:]) for m in (with_all, alone))
+    is_known, accuracies = np.arange(1600) < 80, []
+    for seed in range(6):  # one draw's difference has a deviation of 0.02
+        X, _, truth = noisy_gaussians(np.eye(4), 1600, seed=seed)
+        sets = np.eye(4, dtype=bool)[truth] | ~is_known[:, None]
+        with_all = PartialLabelClassifier(random_state=0).fit(X[:800], sets[:800])
+        alone = PartialLabelClassifier(random_state=0).fit(X[is_known], sets[is_known])
+        accuracies.append([np.mean(m.predict(X[800:]) == truth[800:]) for m in (with_all, alone)])
+    right, right_alone = np.mean(accuracies, axis=0)
     assert right > max(right_alone - 0.01, 0.9)
 
 
