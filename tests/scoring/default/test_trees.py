@@ -76,3 +76,15 @@ def test_rows_in_batches_get_the_same_scores(monkeypatch):
     at_once = fitted.predict(X)
     monkeypatch.setattr(forest, "_BATCH_ROWS", 70)
     assert np.array_equal(fitted.predict(X), at_once)
+
+
+def test_all_trees_score_the_training_rows_but_only_some_are_kept():
+    X, rows = grow(0)[0], np.arange(300)
+    targets = np.eye(2)[1 * (X[:, 0] > 0)]
+    few, every = (Forest(Jobs(), n_trees=20, leaf_size=1, n_kept=k) for k in (5, None))
+    scores = [
+        f.fit_score(X, targets, 1.0 + 0 * rows, rows, np.random.default_rng(0))
+        for f in (few, every)
+    ]
+    assert np.array_equal(*scores)
+    assert (len(few.trees_.n_nodes), len(every.trees_.n_nodes)) == (5, 20)

@@ -186,6 +186,7 @@ class Blend:
                 n_trees=self.n_trees or (sizes.n_trees // 2 if has_many_rows else sizes.n_trees),
                 leaf_size=self.leaf_size or sizes.leaf_size,
                 bag_share=sizes.bag_share,
+                n_kept=None if self.n_trees else sizes.n_kept,
                 most_leaves=sizes.most_leaves,
             )
         if "kernel" in self.allowed:

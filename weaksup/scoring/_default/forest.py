@@ -98,8 +98,11 @@ class Forest:
         The least number of the bag's rows in a leaf.
     bag_share : float
         The share of the units in each bag, which holds at most about `MAX_BAG` rows.
+    n_kept : int, optional
+        Only so many trees are kept for new rows. Every tree scores such a row, but few score a
+        training row.
     most_leaves : int, optional
-        The trees are cut down to this many leaves in all, unless that makes the held-out scores
+        Those trees are cut down to this many leaves in all, unless that makes the held-out scores
         worse. So the forest grows with the detail in the classes, and not with the rows.
 
     References
@@ -116,11 +119,13 @@ class Forest:
         n_trees: int,
         leaf_size: int,
         bag_share: float = BOOTSTRAP_SHARE,
+        n_kept: int | None = None,
         most_leaves: int | None = None,
     ) -> None:
         self.n_trees = n_trees
         self.bag_share = bag_share
         self.leaf_size = leaf_size
+        self.n_kept = min(n_kept or n_trees, n_trees)
         self.most_leaves = most_leaves
         self.jobs = jobs
 
@@ -154,7 +159,7 @@ class Forest:
             loss, cut_loss = (_balanced_error(each, rows) for each in (scores, cut_scores))
             if cut_loss <= _SLACK * loss:
                 whole, scores = cut, cut_scores
-        self.trees_ = Trees.join(whole.trees)
+        self.trees_ = Trees.join(whole.trees[: self.n_kept])
         return scores
 
     def predict(self, X: Any) -> Floats:
@@ -191,7 +196,7 @@ class Forest:
         tree = fill(None)
         if self.most_leaves is None:
             return held_out, tree, None
-        allowed = max(self.most_leaves // self.n_trees, 2)
+        allowed = max(self.most_leaves // self.n_kept, 2)
         return held_out, tree, fill(allowed) if splits.n_leaves > allowed else tree
 
     def _split(

@@ -31,7 +31,7 @@ class Sizes:
 
     Attributes
     ----------
-    n_trees, leaf_size, bag_share, most_leaves
+    n_trees, leaf_size, bag_share, n_kept, most_leaves
         As for `Forest`.
     landmarks_per_row : float
         The kernel gets this many landmarks for each row,
@@ -44,6 +44,7 @@ class Sizes:
     n_trees: int
     leaf_size: int
     bag_share: float = BOOTSTRAP_SHARE
+    n_kept: int | None = None
     most_leaves: int | None = None
     landmarks_per_row: float = 0.0
     landmark_range: tuple[int, int]
@@ -74,6 +75,7 @@ SIZES: dict[Labels, Sizes] = {
     # this fit takes the time of two.
     "clean": Sizes(
         n_trees=200,
+        n_kept=100,
         leaf_size=1,
         bag_share=_LARGE_SHARE,
         most_leaves=_SHIPPED_LEAVES,
