@@ -16,7 +16,8 @@ SOURCES = {
     "Real: crowds": ("crowds", "all eight", ["label error"]),
     "Planted: flips at constant rates": ("planted_flips", "constant", ["1 − AP", "test error"]),
     "Planted: flips at uneven rates": ("planted_flips", "uneven", ["1 − AP", "test error"]),
-    "Planted: hidden positives": ("hidden_share", "constant", ["share error"]),
+    "Planted: positives hidden at random": ("hidden_share", "constant", ["share error"]),
+    "Planted: positives hidden unevenly": ("hidden_share", "uneven", ["share error"]),
     "Planted: shifted classes": ("class_shares", "planted", ["share error"]),
 }
 ERROR_OF = {
