@@ -30,9 +30,11 @@ class VersionWarning(UserWarning):
 def warn(message: str, category: type[Warning] = IdentificationWarning) -> None:
     """Give a warning that points to the line which called into weaksup."""
     # Frames of other libraries lie between weaksup's own, as that of a cached property does.
-    is_own = [
-        frame.f_globals.get("__name__", "").partition(".")[0] in _OWN_PACKAGES
+    packages = [
+        frame.f_globals.get("__name__", "").partition(".")[0]
         for frame, _ in traceback.walk_stack(inspect.currentframe())
     ]
-    outermost = max(level for level, own in enumerate(is_own, start=1) if own)
-    warnings.warn(message, category, stacklevel=outermost + 1)
+    caller = 1 + max(k for k, package in enumerate(packages) if package in _OWN_PACKAGES)
+    if packages[caller : caller + 1] == ["functools"]:  # the user read a cached property
+        caller += 1
+    warnings.warn(message, category, stacklevel=caller + 1)
