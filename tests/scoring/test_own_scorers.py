@@ -107,3 +107,8 @@ def test_only_a_scorer_that_memorises_is_refitted_to_every_fold(scorer, n_refits
     for train, test in splits:
         assert len(train) + len(test) == len(Y)
         assert not set(groups[train]) & set(groups[test])
+
+
+def test_splits_that_are_used_up_are_explained():
+    with pytest.raises(ValueError, match="cv gives no splits"):
+        LabelNoiseClassifier(scorer=LogisticRegression(), cv=iter([])).fit(X, Y)

@@ -31,6 +31,10 @@ def make_splits(cv: Any, model: ContaminationModel, strata: Indices, units: Indi
     takes_groups = get_routing_for_object(splitter).consumes("split", ["groups"])
     groups = model.groups if takes_groups else None
     splits = list(splitter.split(model.X, strata, groups))
+    if not splits:
+        raise ValueError(
+            "cv gives no splits. A generator is used up by one fit, so pass the splitter or a list."
+        )
     tested = np.sort(np.concatenate([test for _, test in splits]))
     if not np.array_equal(tested, np.arange(len(strata))):
         raise ValueError(f"cv must test each row exactly once, which {cv!r} does not.")

@@ -44,10 +44,8 @@ class FrozenScorer:
         self.is_thawed = False
 
     def fit_score(self, X: Features, targets: Floats, weight: Floats, units: Indices) -> Floats:
-        self.frozen, self.thawed = (
-            copy(self.frozen),
-            copy(self.thawed),
-        )  # a copy of self shares them
+        # A shallow copy of this scorer shares both, and must not refit the original's.
+        self.frozen, self.thawed = copy(self.frozen), copy(self.thawed)
         self.is_thawed, classifier = False, self.frozen.classifier
         if hasattr(classifier, "predict_proba"):
             classifier.fit(X, targets.argmax(axis=1))  # for any steps before the frozen one

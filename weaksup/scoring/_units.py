@@ -70,6 +70,8 @@ def find_duplicates(X: Features | Table, sample: Indices, copies: bool | None = 
     copies : bool, optional
         The user's answer to whether rows that are alike are copies.
     """
+    if not isinstance(copies, bool | None):
+        raise ValueError(f"copies must be None, True or False, got {copies!r}.")
     table = Table.read(X)
     cells = _as_floats(table)
     value = _rank_rows(cells)

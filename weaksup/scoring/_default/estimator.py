@@ -187,8 +187,6 @@ def make_blend(
         Whether a batch may hold an unseen class beside several known ones.
     """
     scorer = DefaultScorer() if scorer is None else clone(scorer)
-    if not isinstance(scorer.copies, bool | None):
-        raise ValueError(f"copies must be None, True or False, got {scorer.copies!r}.")
     allowed = _check_estimators(scorer.estimators)
     if has_unseen:
         # An unseen class may differ in just the features that the known ones make no use of.
