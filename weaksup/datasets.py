@@ -22,12 +22,13 @@ def make_contaminated(
 ) -> list[Floats]:
     """Draw samples that mix unit Gaussians in the given proportions.
 
-    Class ℓ is centred on axis ℓ, so the greatest of the first n_classes features names the
+    Class k is centred on axis k, so the greatest of the first n_classes features names the
     nearest mean, which is the minmax rule. The shared covariance makes the classes irreducible.
 
     Parameters
     ----------
     mixing : array-like of shape (n_samples, n_classes)
+        Each sample's class shares.
     n_rows : int, or one int for each sample
     separation : float
         The distance between any two means, in standard deviations.
@@ -40,9 +41,15 @@ def make_contaminated(
     samples : list of ndarray of shape (n_rows, n_features)
     """
     rng = np.random.default_rng(random_state)
+    if np.ndim(mixing) != 2:
+        raise ValueError(
+            f"mixing must have a row of class shares for each sample, got shape {np.shape(mixing)}."
+        )
     mixing = _check_full(mixing, "mixing", *map(np.arange, np.shape(mixing)))
     n_classes = mixing.shape[1]
     means = separation / np.sqrt(2) * np.eye(n_classes, max(n_features, n_classes))
+    if np.shape(n_rows) not in ((), (1,), (len(mixing),)):
+        raise ValueError(f"n_rows must be one number or {len(mixing)}, got {n_rows!r}.")
     sizes = np.broadcast_to(n_rows, len(mixing))
     return [
         rng.normal(means[rng.choice(n_classes, size, p=shares)])

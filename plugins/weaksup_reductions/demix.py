@@ -24,7 +24,7 @@ class Demixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Reduction):
 
     y is the sample of each row. The samples must mix the classes in different proportions, and
     each class needs a region where it is almost alone. The classes are numbered from 0, so that
-    class ℓ has the greatest possible share of sample ℓ, with the samples' ids sorted.
+    class k has the greatest possible share of sample k, with the samples' ids sorted.
 
     Parameters
     ----------

@@ -72,3 +72,7 @@ def test_its_kappa_calls_conform_without_the_joint_fit():
 def test_bad_parameters_are_refused(parameters, message):
     with pytest.raises(ValueError, match=message):
         estimate_proportion([[0], [1]], [[2], [3]], backend=ClassProbabilityBackend(**parameters))
+
+
+def test_a_quantile_may_be_any_numpy_float():
+    assert not ClassProbabilityBackend(method="eta_max", quantile=np.float32(0.1)).refines

@@ -70,7 +70,7 @@ class ClassProbabilityBackend(Backend):
 
     def _checked_method(self) -> str:
         check_choice(self.method, "method", ["likelihood", "eta_max"])
-        if not (isinstance(self.quantile, float | int) and 0 <= self.quantile < 1):
+        if not (isinstance(self.quantile, float | int | np.floating) and 0 <= self.quantile < 1):
             raise ValueError(f"quantile must be at least 0 and below 1, got {self.quantile!r}.")
         return self.method
 

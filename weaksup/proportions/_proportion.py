@@ -32,7 +32,7 @@ class Proportion(Stamped):
     Attributes
     ----------
     kappa : float
-        κ̂, the components' share of the mixture.
+        The components' share of the mixture.
     nu : ndarray of shape (n_components,)
         Each component's share. They sum to `kappa`.
     confidence_level : float
@@ -58,12 +58,12 @@ class Proportion(Stamped):
 
     @cached_property
     def distinguishable(self) -> bool:
-        """Whether the scores tell the samples apart at all. If not, κ may be anything up to 1."""
+        """Whether the scores tell mixture from components. If not, `kappa` could be anything."""
         return p_value_of_no_difference(self.samples.as_seen()) < 1 - self.confidence_level
 
     @property
     def interval(self) -> tuple[float, float]:
-        """(low, high) for κ, widened to hold `kappa`. Its lower end assumes irreducibility."""
+        """(low, high) around `kappa`. Its lower end is too high if the rest is not irreducible."""
         low, high = self._uncertainty.interval(1 - self._uncertainty.draws[0][:, 0, 0], self.kappa)
         return float(low), float(high)
 
@@ -74,13 +74,13 @@ class Proportion(Stamped):
 
     @cached_property
     def upper_bound(self) -> float:
-        """A one-sided bound on κ, never below `kappa`. It holds without irreducibility."""
+        """A one-sided bound on the share, never below `kappa`. It assumes nothing of the rest."""
         bound = upper_bound(self.samples, self.nu, self.confidence_level)
         return max(bound, self.kappa)
 
     @cached_property
     def evidence(self) -> EvidenceCurve:
-        """The backend's curve, which shows where κ̂ lies and whether it `levels_off`."""
+        """The backend's curve, which shows where `kappa` lies and whether it `levels_off`."""
         return self.backend.evidence(self.samples, self.nu, self.confidence_level)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -115,13 +115,9 @@ class Proportion(Stamped):
         level = percent(self.confidence_level)
         return Summary(
             f"Mixture proportion by {type(self.backend).__name__}",
+            [Table(f"Shares of the mixture, with {level} intervals", rows)],
             [
-                Table(
-                    f"Shares of the mixture, with {level} intervals that assume irreducibility",
-                    rows,
-                )
-            ],
-            [
+                "These assume that the components have a region to themselves.",
                 f"One-sided {level} bound, which does not: kappa <= {self.upper_bound:.3f}.",
                 verdict,
                 *self.findings.remarks,
@@ -159,21 +155,26 @@ def estimate_proportion(
     random_state: Seed = None,
     verbose: bool = False,
 ) -> Proportion:
-    """Estimate κ in F = (1 − κ) G + Σ ν_i H_i, from samples of F and of each H_i.
+    """Estimate what share of a mixture comes from components, of which you have rows too.
 
-    What data can show is κ*, the greatest such κ. The two are equal if G is irreducible, that is,
-    if it holds no copy of the components.
+    Data can only show the greatest share that the components could make up. That is the true share
+    if the rest of the mixture is *irreducible*: the components have a region where the rest has
+    almost no rows. Otherwise the estimate is too high.
 
     Parameters
     ----------
     mixture : array-like, sparse matrix or data frame
-        Rows drawn from F.
+        Rows of the components and of an unknown rest.
     *components : array-like, sparse matrix or data frame
-        Rows drawn from each H_i, with the same features.
+        Further rows of each component alone, with the same features.
     sample_weight, groups : array-like, optional
         One value for each row: the mixture's, then each component's.
     backend, scorer, cv, confidence_level, n_jobs, random_state, verbose
         As for `MinmaxClassifier`. Precomputed scores have the mixture's column first.
+
+    Returns
+    -------
+    result : Proportion
 
     Examples
     --------

@@ -50,11 +50,11 @@ def estimate_separation(
     random_state: Seed = None,
     verbose: bool = False,
 ) -> Separation:
-    """Estimate the separation distance 1 − κ*(F | H), from a sample of F and one of H.
+    """Estimate the share of `first` that the distribution of `second` cannot account for.
 
-    It is 0 only if F = H, and 1 if H has a region that F lacks. It is not symmetric: put first the
-    sample in which something new may have appeared. The keywords are those of
-    `estimate_proportion`.
+    This separation distance is 0 only if the two have one distribution, and 1 if `second` has a
+    region that `first` lacks. It is not symmetric: put first the rows in which something new may
+    have appeared. The keywords are those of `estimate_proportion`.
 
     Examples
     --------

@@ -37,6 +37,8 @@ class FrozenScorer:
     ----------
     frozen, thawed : CrossFittedScorer
         Of the classifier as it was given, and of what it wraps.
+    pools : Pools
+        To whose labels the frozen classifier's `classes_` are matched.
     """
 
     def __init__(self, frozen: CrossFittedScorer, thawed: CrossFittedScorer, pools: Pools) -> None:

@@ -93,7 +93,7 @@ def _draw(X: Features, sample: Indices, weight: Floats, limit: int, seed: int) -
 
     The rows depend on their positions alone, and not on how X is partitioned.
     """
-    counts, totals = sum_chunks(partial(_moments, int(sample.max()) + 1), sample, weight)
+    counts, totals = sum_chunks(partial(_sizes, int(sample.max()) + 1), sample, weight)
     least = max(limit / len(counts) / 2, _LEAST_EACH)
     chance = np.maximum(limit / counts.sum(), least / counts)
     parts = each_chunk(partial(_keep, chance, totals / counts, seed), X, sample, weight)
@@ -103,9 +103,9 @@ def _draw(X: Features, sample: Indices, weight: Floats, limit: int, seed: int) -
     return _Drawn(X=stack_rows(kept), rows=rows, sample=sample, weight=factor * weight)
 
 
-def _moments(n_samples: int, start: int, sample: Indices, weight: Floats) -> Floats:
-    powers = weight > 0, weight
-    return np.array([np.bincount(sample, power, n_samples) for power in powers])
+def _sizes(n_samples: int, start: int, sample: Indices, weight: Floats) -> Floats:
+    """Return a chunk's number of rows in each sample, and their weight, as (2, n_samples)."""
+    return np.array([np.bincount(sample, each, n_samples) for each in (weight > 0, weight)])
 
 
 def _repeat_rows(model: ContaminationModel) -> tuple[ContaminationModel, Indices]:
@@ -126,6 +126,7 @@ def _repeat_rows(model: ContaminationModel) -> tuple[ContaminationModel, Indices
 def _keep(
     chance: Floats, mean_weight: Floats, seed: int, start: int, *chunk: Any
 ) -> tuple[Any, Indices, Indices, Floats, Floats]:
+    """Draw from a chunk. Return the kept rows' X, positions, samples, weights and chances."""
     X, sample, weight = chunk
     draws = np.random.Generator(np.random.PCG64(seed).advance(start)).random(len(sample))
     # A few rows may hold most of the weight, and an even draw would miss them.
