@@ -51,12 +51,14 @@ class RuleModel(VoteModel):
         assert self.fitted is not None  # for the type checker: an update has seen to it
         label, weight = self.fitted.sources.label, normalize(model.sample_weight)
         votes = model.membership[:, : len(label)]
-        tally = votes @ np.eye(len(model.classes))[label]
-        cast = tally.sum(axis=1, keepdims=True)
+        row, sample = votes.tocoo().coords
+        key = row.astype(np.intp) * len(model.classes) + label[sample]
+        cell = np.unique(key, return_inverse=True)[1]
+        cast, alike = votes.sum(axis=1), np.bincount(cell, votes.data)[cell]
         # A rule's labels for one row add up to one vote, so anything more is another rule's.
-        overlap = (weight * (cast[:, 0] > 1 + 1e-9)) @ votes
-        against = votes.T @ (weight[:, None] * (cast - tally > 1e-9))
-        activity = [weight @ votes, overlap, against[np.arange(len(label)), label]]
+        overlap = (weight * (cast > 1 + 1e-9)) @ votes
+        against = votes.data * weight[row] * (cast[row] - alike > 1e-9)
+        activity = [weight @ votes, overlap, np.bincount(sample, against, len(label))]
         return attrs.evolve(self, activity=np.array(activity))
 
 

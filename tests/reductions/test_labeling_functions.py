@@ -234,3 +234,21 @@ def test_a_sparse_matrix_that_stores_minus_one_and_no_zero_is_refused(labels):
     X, votes, _ = plant("one class each", 300)
     with pytest.raises(ValueError, match=r"lost its votes for class 0.*unlabeled=None"):
         fit(X, sparse.csr_array(np.array(labels)[votes]))
+
+
+@pytest.mark.filterwarnings("ignore::weaksup.IdentificationWarning")
+@pytest.mark.parametrize("n_gold", [0, 60])
+def test_minmax_gives_up_nothing_for_a_class_that_one_vote_names(n_gold):
+    rng = np.random.default_rng(0)
+    X, y = classes([0.5, 0.5], 1500, rng, gap=2.5)
+    votes = np.c_[rules(y, np.arange(2).repeat(3), rng), np.where(np.arange(1500) == 0, 2, -1)]
+    gold = np.where(np.arange(1500) >= 1500 - n_gold, y, np.nan)
+    fitted = LabelingFunctionClassifier(random_state=0).fit(X, votes, gold=gold)
+    by_minmax = np.mean(fitted.predict(X) == y)
+    assert by_minmax > np.mean(fitted.set_criterion("accuracy").predict(X) == y) - 0.015
+
+
+def test_too_many_rates_are_refused_at_once():
+    votes = np.arange(12_000).reshape(-1, 6) // 6
+    with pytest.raises(ValueError, match=r"12,000 distinct .* 2,000 classes.* aggregate_votes"):
+        LabelingFunctionClassifier().fit(np.zeros((2000, 1)), votes)

@@ -280,3 +280,12 @@ def test_gold_keys_that_may_be_a_frames_index_are_not_taken_for_positions(rng):
     with pytest.raises(ValueError, match=r"frame\.index\.map"):
         aggregate_votes(frame, gold=gold)
     assert aggregate_votes(frame, gold=frame.index.map(gold)).posterior[4, gold[5]] == 1
+
+
+def test_a_rare_class_with_most_of_the_rules_does_not_get_most_of_the_uncovered_rows(rng):
+    y = (rng.random(20_000) < 0.01).astype(int)
+    votes = rules(y, np.array([1, 1, 1, 0]), rng, recall=[0.5, 0.5, 0.5, 0.1], leak=0.01)
+    result = aggregate_votes(votes)
+    # It has 28% of the covered rows. Its rules fire on 4%, and cannot show that most are wrong.
+    assert result.class_shares[1] < 0.13
+    assert result.class_shares_interval.low[1] < 0.01

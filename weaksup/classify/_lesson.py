@@ -29,6 +29,8 @@ _GOLD_WEIGHT = 4.0
 _PART_LEARNT = 2 / 3
 # Fewer rows than a rule's determine a link.
 _LINK_ROWS = 10_000
+# With fewer rows that are surely of a class, minmax would trade the other classes for a guess.
+_LEAST_SURE_ROWS = 3
 
 
 def _single(values: Floats) -> Floats:
@@ -99,6 +101,9 @@ def lesson_of_weak_labels(found: Estimate, diagnostics: Diagnostics) -> Lesson:
     if diagnostics.identified and class_weights.min() < 0:  # or no error could be negative
         seen = fit.samples.as_seen().thin(limit, keep_sizes=False)
         measured_sizes = effective_sizes(seen.weight, fit.label_model.class_weights(found, seen))
+    is_known = ~np.isin(model.classes, diagnostics.unresolved)
+    if class_weights.min() >= 0:
+        is_known &= _has_sure_rows(effective_weights(model.sample_weight), posterior)
     return Lesson(
         proba=fit.proba[samples.rows],
         weight=samples.weight,
@@ -106,7 +111,7 @@ def lesson_of_weak_labels(found: Estimate, diagnostics: Diagnostics) -> Lesson:
         sizes=normalize(fit.samples.sizes @ found.pool_mixing) * samples.sizes.sum(),
         target_shares=None if model.unlabeled is None else found.by_sample.mixing[model.unlabeled],
         merge=scoring.pools.merge,
-        is_known=~np.isin(model.classes, diagnostics.unresolved),
+        is_known=is_known,
         final=ClassProbabilities(final.scorer, final.link),
         final_proba=None if scorer is None else final.proba[samples.rows],
         measured_sizes=measured_sizes,
@@ -166,7 +171,8 @@ def _counted_by_gold(
     by_posterior = weight[:, None] * corrected.posterior[others]
     by_gold = _trusted_residuals(corrected, proba.argmax(axis=1), by_posterior)
     weight, counts = np.append(corrected.stands_for + 1, weight), np.vstack([by_gold, by_posterior])
-    return _of_counts(final, proba, weight, counts, by_posterior.sum(axis=0))
+    lesson = _of_counts(final, proba, weight, counts, by_posterior.sum(axis=0))
+    return attrs.evolve(lesson, is_known=_has_sure_rows(corrected.weight, corrected.posterior))
 
 
 def _of_counts(
@@ -186,6 +192,15 @@ def _of_counts(
         is_known=np.ones(len(sizes), dtype=bool),
         final=final,
     )
+
+
+def _has_sure_rows(weight: Floats, posterior: Floats) -> Mask:
+    """Mark the classes whose error the posteriors can measure.
+
+    A class that one vote names has a sliver of every row, which looks like a large sample of it.
+    Counting each row by its squared posterior leaves only those that it may really have.
+    """
+    return np.asarray(np.einsum("i,ik,ik->k", weight, posterior, posterior) >= _LEAST_SURE_ROWS)
 
 
 def _some_rows(weight: Floats, n_classes: int, seed: int) -> Indices:

@@ -271,7 +271,8 @@ class CountSampler(MixingSampler):
         share = (explained + _BORROWED_ROWS * usual) / (mixed + _BORROWED_ROWS)
         informative = sizes * share / _LINK_NOISE**2
         possible = known != 0
-        prior = possible / possible.sum(axis=1, keepdims=True)
+        possible = possible[:1] if possible.all() else possible  # one row then serves them all
+        prior = np.broadcast_to(possible / possible.sum(axis=1, keepdims=True), known.shape)
         return cls(counts=informative.clip(0)[:, None] * mixing, prior=prior, annotator=annotator)
 
     def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:

@@ -15,6 +15,18 @@ from weaksup.scoring import Samples
 from weaksup.typing import Floats, Indices
 
 
+# Scores that are refitted to the posteriors sharpen them, and gain little after this many turns.
+_TURNS = 5
+# Each turn costs the scorer rows times classes. Among this many classes a weak label says so much
+# that two turns come within a point of five.
+_MANY_CLASSES = 200
+
+
+def turns_with_scorer(model: ContaminationModel) -> int:
+    """Return `n_turns` for a label model that gains from a scorer which is refitted."""
+    return _TURNS if len(model.classes) <= _MANY_CLASSES else 2
+
+
 class LabelModel(ABC):
     """P(weak labels | class, row), which is all that differs between problems.
 

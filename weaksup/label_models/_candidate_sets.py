@@ -5,14 +5,12 @@ import numpy as np
 
 from weaksup._utils.rows import effective_weights
 from weaksup.diagnostics import find_interchangeable, rows_for_tests
-from weaksup.label_models._base import LabelModel
+from weaksup.label_models._base import LabelModel, turns_with_scorer
 from weaksup.label_models._fit import Estimate, Fit
 from weaksup.mixing import normalize
 from weaksup.model import ContaminationModel, Pools
 from weaksup.typing import Floats
 
-# Scores that are refitted to the posteriors sharpen them, and gain little after this many turns.
-_TURNS = 5
 # Refitted scores have learnt from a set's rows, and real distractors depend on the features. At
 # full strength a set's rates then count twice, and a class drifts to wherever its partners are.
 _TRUST = 0.5
@@ -49,7 +47,7 @@ class CandidateSets(LabelModel):
         return sets
 
     def n_turns(self, model: ContaminationModel) -> int:
-        return _TURNS
+        return turns_with_scorer(model)
 
     def pools(self, model: ContaminationModel) -> Pools:
         # A set of all classes says nothing. Where most rows have one, they blur the first scores.

@@ -13,6 +13,8 @@ from weaksup.typing import Floats, Indices
 
 # Cells of rows by classes that are enough to measure one slope.
 _CELLS = 400_000
+# With fewer of those rows than this for each class, P(class | features) would explain any scores.
+_ROWS_PER_CLASS = 2
 # The slope counts from this many standard errors above 0.
 _ERRORS = 2.0
 # At the most echo, the features keep a third of their say. On real candidate sets that leaves the
@@ -49,6 +51,8 @@ def measure_echo(fit: Fit) -> float:
     scoring, n_classes = fit.samples.scoring, fit.proba.shape[1]
     some = fit.samples.by_row.as_seen().thin(_CELLS // n_classes, keep_sizes=False)
     rows, weight = some.rows, some.weight
+    if len(rows) < _ROWS_PER_CLASS * n_classes:
+        return 0.0
     pools_of_class = normalize(((scoring.shares * scoring.weight[:, None]).T @ fit.posterior).T)
     unexplained = scoring.shares[rows].toarray() - fit.posterior[rows] @ pools_of_class
     root, scores, proba = np.sqrt(weight)[:, None], scoring.scores[rows], fit.proba[rows]

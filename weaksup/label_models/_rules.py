@@ -127,7 +127,8 @@ class RuleVotes:
 
         How large a class is that no rule names, the votes cannot say. Given P(class | features) as
         `proba`, the uncovered rows therefore make up what the covered ones lack of its classes.
-        Nor does a class get many more of them than look like its covered rows.
+        Nor does a class get many more of them than look like its covered rows, or without
+        features, than its rules' overlap says that they missed.
         """
         coverage = self.weight @ self.votes / self.weight.sum()
         of_rule = np.bincount(self.rule, coverage)[self.rule]
@@ -149,6 +150,8 @@ class RuleVotes:
         if proba is not None and uncovered.any() and not self.is_catch_all.any():
             voted = sparse.csc_array(tally * self.weight[:, None])
             rest = _within(rest, _LEEWAY * _look_alike(proba, voted, uncovered))
+        elif uncovered.any() and not self.is_catch_all.any():
+            rest = _within(rest, self._missed(n_classes) / uncovered.sum())
         posterior: Floats = (SKILL * tally).toarray()
         posterior[~is_covered] = SKILL * rest
         posterior += (1 - SKILL) * normalize(covered + uncovered.sum() * rest)
@@ -180,6 +183,21 @@ class RuleVotes:
             sample_say=say,
             rule_say=by_rule @ (sizes[:, 0] * say / (1 + self.echoes)) / cast[:, 0].clip(1e-9),
         )
+
+    def _missed(self, n_classes: int) -> Floats:
+        """Return how many rows of each class its rules missed, by capture and recapture.
+
+        If two rules find a and b rows, of which m are the same, the class has about ab / m. Their
+        wrong votes make that generous. All pairs of a class's rules are pooled, and m is taken a
+        standard error low. Near copies count once, and rules that hardly meet give no limit.
+        """
+        named = one_each(self.label, np.ones(len(self.label)), n_classes)
+        sizes, tally = self.weight @ self.counted, self.counted @ named
+        products = (sizes @ named) ** 2 - sizes**2 @ named
+        met = (self.weight @ (tally.power(2) - self.counted.power(2) @ named)).clip(0)
+        met = (met - np.sqrt(2 * met)).clip(0)  # each pair is in these sums twice
+        total = np.divide(products, met, out=np.full(n_classes, np.inf), where=met > 0)
+        return np.asarray((total - self.weight @ (tally > 0)).clip(0) + 1)
 
     def _by_rule(self) -> sparse.csc_array:
         return sparse.csc_array(one_each(self.rule, np.ones(len(self.rule)), self.rule.max() + 1).T)

@@ -22,6 +22,7 @@ from weaksup.label_models._shared_errors import (
 )
 from weaksup.mixing import normalize
 from weaksup.typing import Floats, Indices, Mask
+from weaksup.model import check_table_size
 
 # A large table is surveyed on about this many random rows, and on this many pairs of votes.
 _MOST_ROWS, _MOST_PAIRS = 40_000, 10_000_000
@@ -82,6 +83,7 @@ class Sources:
         # Votes that all name one of several classes can only be those of rules.
         if not (all_rules or (n_classes > 1 and (label == label[0]).all())):
             is_rule = find_rules(sizes, source, label)
+        check_table_size(int(is_rule.sum()), n_classes)
         rows = np.flatnonzero(weight)
         n_pairs = (np.diff(votes.indptr)[rows] ** 2.0).sum()
         share = min(_MOST_ROWS / len(rows), _MOST_PAIRS / max(n_pairs, 1))

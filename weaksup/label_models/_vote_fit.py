@@ -73,10 +73,10 @@ class VoteFit:
     @property
     def flip_rates(self) -> Floats:
         """P(sample | class), as (n_classes, n_samples). For an annotator, given that they vote."""
-        rates, is_rule = (
-            np.empty((len(self.class_shares), len(self.sources.label))),
-            self.sources.is_rule,
-        )
+        if self.crowd is not None and self.rules is None:
+            return self.crowd.flip_rates
+        is_rule = self.sources.is_rule
+        rates = np.empty((len(self.class_shares), len(is_rule)))
         if self.crowd is not None:
             rates[:, ~is_rule] = self.crowd.flip_rates
         if self.rules is not None:

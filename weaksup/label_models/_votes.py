@@ -10,7 +10,7 @@ from weaksup._utils.rows import effective_weights
 from weaksup.backends import Backend
 from weaksup.exceptions import warn
 from weaksup.intervals import CountSampler
-from weaksup.label_models._base import LabelModel
+from weaksup.label_models._base import LabelModel, turns_with_scorer
 from weaksup.label_models._fit import Estimate, Fit, MixingEstimate
 from weaksup.label_models._sources import Sources
 from weaksup.label_models._vote_fit import VoteFit, fit_votes
@@ -18,9 +18,8 @@ from weaksup.mixing import factors_for_shares, normalize
 from weaksup.model import ContaminationModel
 from weaksup.scoring import Samples
 from weaksup.typing import Floats, Indices, Mask
+from scipy import sparse
 
-# Scores that are refitted to the posteriors sharpen them, and gain little after this many turns.
-_TURNS = 5
 # With this many rows of votes, the third turn is as good as the fifth.
 _MANY_ROWS, _TURNS_FOR_MANY = 100_000, 3
 # More rows do not make a rule's precision surer than this many random ones would, since its errors
@@ -55,7 +54,7 @@ class VoteModel(LabelModel):
 
     def likelihood(self, model: ContaminationModel) -> Floats:
         if self._likelihood is None:
-            return np.asarray(model.membership @ (1.0 * _named(model)))
+            return (model.membership @ sparse.csr_array(_named(model), dtype=float)).toarray()
         return self._likelihood
 
     def update(self, model: ContaminationModel, proba: Floats) -> "VoteModel":
@@ -98,7 +97,8 @@ class VoteModel(LabelModel):
         return normalize(posterior * factors)
 
     def n_turns(self, model: ContaminationModel) -> int:
-        return _TURNS_FOR_MANY if len(model.sample) > _MANY_ROWS else _TURNS
+        n_turns = turns_with_scorer(model)
+        return min(n_turns, _TURNS_FOR_MANY) if len(model.sample) > _MANY_ROWS else n_turns
 
     def start(self, samples: Samples, backend: Backend) -> Fit:
         return super().start(samples, backend).at_class_shares()
@@ -129,9 +129,7 @@ class VoteModel(LabelModel):
             by_label = _worth_at_most(by_label, sources.most_rows / sources.n_classes)
         else:
             # Most annotators cast too few votes for plain counts, so shrunk rates are reported.
-            flip_rates = by_sample.flip_rates.copy()
-            flip_rates[:, _is_vote(fit.model)] = self.fitted.flip_rates
-            by_sample = attrs.evolve(by_sample, flip_rates=flip_rates)
+            by_sample.flip_rates[:, _is_vote(fit.model)] = self.fitted.flip_rates
         return attrs.evolve(
             counted, by_sample=by_sample, by_label=by_label, sample_likelihood=by_sample.flip_rates
         )

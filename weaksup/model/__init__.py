@@ -10,8 +10,10 @@ from weaksup.model._known import (
 )
 from weaksup.model._model import ContaminationModel, check_weights
 from weaksup.model._pools import Pools
+from weaksup.model._known import check_table_size
 
 __all__ = [
+    "check_table_size",
     "ContaminationModel",
     "Gold",
     "Pools",

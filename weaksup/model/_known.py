@@ -17,6 +17,9 @@ _ROUNDING = 2e-3
 # A smaller share of a sample cannot be told from none.
 _ABSENT = 1e-3
 
+#: A fit holds about ten tables of samples by classes, which at this size take 160 MB each.
+MAX_RATES = 20_000_000
+
 
 def check_known(matrix: ArrayLike, name: str, rows: NDArray[Any], columns: NDArray[Any]) -> Floats:
     """Validate a partly known matrix whose rows sum to 1, and fill in what that implies."""
@@ -91,6 +94,7 @@ def check_named(named: ArrayLike, annotator: Any, sizes: Floats) -> tuple[Mask, 
             f"named must mark at least one class for each of the {len(sizes)} samples, in a "
             f"table of samples by classes, got shape {named.shape}."
         )
+    check_table_size(*named.shape)
     if annotator is not None:
         annotator = np.unique(annotator, return_inverse=True)[1]
         if annotator.shape != sizes.shape or (named.sum(axis=1) > 1).any():
@@ -101,6 +105,17 @@ def check_named(named: ArrayLike, annotator: Any, sizes: Floats) -> tuple[Mask, 
             "two classes apart."
         )
     return named, annotator
+
+
+def check_table_size(n_samples: int, n_classes: int) -> None:
+    """Refuse so many votes or sets among so many classes that their rates would not fit."""
+    if n_samples * n_classes > MAX_RATES:
+        raise ValueError(
+            f"y has {n_samples:,} distinct candidate sets or (source, label) pairs, and "
+            f"{n_classes:,} classes. Each has a rate for each class, and at most {MAX_RATES:,} "
+            "rates are supported. Merge the rare classes. Annotators' votes can also go through "
+            "aggregate_votes, which has no such limit, and its labels to LabelNoiseClassifier."
+        )
 
 
 def group_classes(named: Mask, sizes: Floats) -> Floats:
