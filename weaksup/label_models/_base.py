@@ -14,7 +14,6 @@ from weaksup.model import ContaminationModel, Pools
 from weaksup.scoring import Samples
 from weaksup.typing import Floats, Indices
 
-
 # Scores that are refitted to the posteriors sharpen them, and gain little after this many turns.
 _TURNS = 5
 # Each turn costs the scorer rows times classes. Among this many classes a weak label says so much

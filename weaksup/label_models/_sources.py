@@ -21,8 +21,8 @@ from weaksup.label_models._shared_errors import (
     overlap_of_rules,
 )
 from weaksup.mixing import normalize
-from weaksup.typing import Floats, Indices, Mask
 from weaksup.model import check_table_size
+from weaksup.typing import Floats, Indices, Mask
 
 # A large table is surveyed on about this many random rows, and on this many pairs of votes.
 _MOST_ROWS, _MOST_PAIRS = 40_000, 10_000_000

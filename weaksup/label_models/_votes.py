@@ -4,6 +4,7 @@ from typing import Any
 
 import attrs
 import numpy as np
+from scipy import sparse
 from scipy.special import softmax
 
 from weaksup._utils.rows import effective_weights
@@ -18,7 +19,6 @@ from weaksup.mixing import factors_for_shares, normalize
 from weaksup.model import ContaminationModel
 from weaksup.scoring import Samples
 from weaksup.typing import Floats, Indices, Mask
-from scipy import sparse
 
 # With this many rows of votes, the third turn is as good as the fifth.
 _MANY_ROWS, _TURNS_FOR_MANY = 100_000, 3
@@ -54,7 +54,8 @@ class VoteModel(LabelModel):
 
     def likelihood(self, model: ContaminationModel) -> Floats:
         if self._likelihood is None:
-            return (model.membership @ sparse.csr_array(_named(model), dtype=float)).toarray()
+            named = model.membership @ sparse.csr_array(_named(model), dtype=float)
+            return np.asarray(named.toarray())
         return self._likelihood
 
     def update(self, model: ContaminationModel, proba: Floats) -> "VoteModel":

@@ -3,6 +3,7 @@
 from weaksup.model._gold import Gold, distinct_gold, read_gold
 from weaksup.model._known import (
     check_known,
+    check_table_size,
     guess_mixing,
     match_classes,
     match_frame_labels,
@@ -10,14 +11,13 @@ from weaksup.model._known import (
 )
 from weaksup.model._model import ContaminationModel, check_weights
 from weaksup.model._pools import Pools
-from weaksup.model._known import check_table_size
 
 __all__ = [
-    "check_table_size",
     "ContaminationModel",
     "Gold",
     "Pools",
     "check_known",
+    "check_table_size",
     "check_weights",
     "distinct_gold",
     "guess_mixing",
