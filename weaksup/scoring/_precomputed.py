@@ -65,16 +65,15 @@ class PrecomputedScorer:
         if order:
             is_whole = len(order) == scores.shape[1]
             scores = np.roll(scores[:, order], len(order) - len(names), axis=1)
-            scores = scores if is_whole else _to_shares(scores)
+            scores = scores if is_whole else normalize(scores)
         n_columns = scores.shape[1]
         if n_columns == len(self.labels):
             scores = np.roll(scores, -1, axis=1) if has_batch else scores
         elif has_batch and n_columns == len(names) and not self.of_label[-1:].nnz:
             scores = np.column_stack([scores, np.zeros(len(scores))])
         elif names.dtype.kind in "iu" and names.min() >= 0 and names.max() < n_columns:
-            scores = _to_shares(
-                scores.take(names, axis=1)
-            )  # some columns are of classes that no label uses
+            # Some columns are of classes that no label uses.
+            scores = normalize(scores.take(names, axis=1))
         else:
             columns = f"the unlabeled rows, {quote(names)}" if has_batch else quote(names)
             raise ValueError(
@@ -105,9 +104,9 @@ def check_order(scores: Floats, shares: Any, weight: Floats, names: list[Any]) -
     weight : ndarray of shape (n_rows,)
     names : list of n_pools labels
     """
-    members = shares.T.multiply(weight).tocsr()
-    totals = np.maximum(members.sum(axis=1), 1e-300)
-    means = (members @ scores) / totals[:, None]
+    membership = shares.T.multiply(weight).tocsr()
+    totals = np.maximum(membership.sum(axis=1), 1e-300)
+    means = (membership @ scores) / totals[:, None]
     best = linear_sum_assignment(means, maximize=True)[1]
     moved = np.flatnonzero(best != np.arange(len(best)))
     gains = means[moved, best[moved]] - means[moved, moved]
@@ -115,7 +114,7 @@ def check_order(scores: Floats, shares: Any, weight: Floats, names: list[Any]) -
     if not len(moved) or np.mean(gains > 0) <= 0.5:
         return
     gain = gains.mean()
-    sizes = totals**2 / np.maximum(members.power(2).sum(axis=1), 1e-300)
+    sizes = totals**2 / np.maximum(membership.power(2).sum(axis=1), 1e-300)
     spread = scores.std(axis=0)
     variances = (spread[moved] + spread[best[moved]]) ** 2 / np.maximum(sizes[moved], 1)
     by_chance = np.sqrt(2 * len(moved) * np.log(len(best)))
@@ -149,7 +148,7 @@ def _check_probabilities(X: Features) -> Floats:
         )
     if error < _EXACT:
         return scores
-    return np.asarray(scores / totals[:, None]) if totals.all() else _to_shares(scores)
+    return np.asarray(scores / totals[:, None]) if totals.all() else normalize(scores)
 
 
 def _most_rounding(scores: Floats) -> float:
@@ -158,8 +157,3 @@ def _most_rounding(scores: Floats) -> float:
         if np.allclose(scores / unit, np.rint(scores / unit), rtol=1e-3, atol=1e-3):
             return scores.shape[1] * unit / 2 + 1e-6  # type: ignore[no-any-return]
     return 0.0
-
-
-def _to_shares(scores: Floats) -> Floats:
-    """Scale each row to sum to 1. A row that was rounded to nothing gets equal shares."""
-    return normalize(scores)
