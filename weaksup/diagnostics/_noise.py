@@ -55,8 +55,13 @@ def measure_levelling(samples: Samples, mixing: Floats) -> tuple[float, float]:
     count = int(np.clip(_TESTED_ROWS / samples.sizes.mean(), _LEAST_TESTED, _MOST_TESTED))
     tested = choose_tested(samples, samples.sizes * (1 - np.diag(mixing)), count)
     ratios, freedom = np.zeros(len(tested)), 1 + 1 / (samples.n_samples - 1)
+    found: dict[bytes, float] = {}
     for position, index in enumerate(tested):
-        ratios[position] = _levelling_off(samples, index) / _dispersion(samples.sizes, index)
+        counts = counts_by_rank(samples, index)
+        # Labels of a few rows each often have the same counts.
+        if (key := np.array(counts).round(9).tobytes()) not in found:
+            found[key] = _levelling_off(*counts)
+        ratios[position] = found[key] / _dispersion(samples.sizes, index)
         if max(ratios[position], ratios.sum() - 3 * len(tested)) > _CONCLUSIVE:
             break
     strength = float(ratios.sum() / (position + 1))
@@ -74,7 +79,7 @@ def _dispersion(sizes: Floats, index: int) -> float:
     return _OVERDISPERSION * float(max(min(_RARE_ROWS, sizes.mean()) / fewest, 1))
 
 
-def _levelling_off(samples: Samples, index: int) -> float:
+def _levelling_off(inside: Floats, outside: Floats) -> float:
     """Return twice the log likelihood ratio of flips against overlap alone, for one sample.
 
     Under both, the class and the rest are two normal distributions on some monotone scale.
@@ -85,28 +90,34 @@ def _levelling_off(samples: Samples, index: int) -> float:
 
     Parameters
     ----------
-    samples : Samples
-    index : int
-        The sample to test against all the others.
+    inside, outside : ndarray of shape (n_bins,)
+        The counts of the sample's rows, and of all the others, from `counts_by_rank`.
 
     Returns
     -------
     ratio : float
         At least 0, and large if the sample's frequency levels off at the ends of the ranks.
     """
-    inside, outside = counts_by_rank(samples, index)
     total = inside + outside
-    ranks, share = np.append(0, np.cumsum(total)) / total.sum(), inside.sum() / total.sum()
+    ranks, share = np.append(0, np.cumsum(total)) / total.sum(), float(inside.sum() / total.sum())
+
+    # The search takes hundreds of steps on a few dozen numbers, so each call of NumPy counts.
+    per_rank, cuts = (
+        share / np.maximum(np.diff(ranks), 1e-300),
+        np.full((2, 2 * len(_STEPS) + 2), np.inf),
+    )
+    cuts[:, 0] = -np.inf
 
     def deviance(separation: float, intruders: float = 0, strays: float = 0) -> float:
         # The class's share of this sample is 1 − intruders, and of the other rows it is strays.
-        class_share = np.clip(share * (1 - intruders) + (1 - share) * strays, 1e-9, 1 - 1e-9)
-        cuts = np.sort(np.concatenate([_STEPS, _STEPS + separation, [-np.inf, np.inf]]))
-        class_cdf, rest_cdf = ndtr(cuts - separation), ndtr(cuts)
-        pooled = class_share * class_cdf + (1 - class_share) * rest_cdf
-        below = np.interp(ranks, pooled, (1 - intruders) * class_cdf + intruders * rest_cdf)
-        frequency = share * np.diff(below) / np.maximum(np.diff(ranks), 1e-300)
-        frequency = frequency.clip(1e-6, 1 - 1e-6)
+        class_share = min(max(share * (1 - intruders) + (1 - share) * strays, 1e-9), 1 - 1e-9)
+        cuts[1, 1:-1] = np.concatenate([_STEPS, _STEPS + separation])
+        cuts[1].sort()
+        np.subtract(cuts[1], separation, out=cuts[0])
+        blends = np.array([[class_share, 1 - class_share], [1 - intruders, intruders]])
+        pooled, of_sample = blends @ ndtr(cuts)
+        below = np.interp(ranks, pooled, of_sample)
+        frequency = np.minimum(np.maximum((below[1:] - below[:-1]) * per_rank, 1e-6), 1 - 1e-6)
         return float(-2 * (inside @ np.log(frequency) + outside @ np.log1p(-frequency)))
 
     clean = minimize_scalar(deviance, bounds=(0, _MAX_SEPARATION), options={"xatol": 0.01})

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
@@ -53,7 +54,7 @@ class CrossFittedScorer:
 
     def fit_score(self, X: Features, targets: Floats, weight: Floats, units: Indices) -> Floats:
         self.n_columns_ = targets.shape[1]
-        fit = partial(self._fit_split, X, targets, weight)
+        fit = partial(self._fit_split, X, _weighted_copies(targets, weight))
         fitted = list(self.jobs.map(fit, self.splits, "folds", threads=False))
         self.models_ = [model for model, _ in fitted]
         if any(classifier is not None for classifier, _ in self.models_):
@@ -63,7 +64,7 @@ class CrossFittedScorer:
             responses[test] = response
         self.margin_map_ = None
         if any(_gives_margins(classifier) for classifier, _ in self.models_):
-            rows, labels, copies = _weighted_copies(targets, weight)
+            rows, labels, copies = _entries(_weighted_copies(targets, weight))
             self.margin_map_ = make_pipeline(StandardScaler(), LogisticRegression(max_iter=1000))
             weights = {"logisticregression__sample_weight": copies}
             _fit(self.margin_map_, responses[rows], labels, weights)
@@ -106,10 +107,10 @@ class CrossFittedScorer:
         return bool(seen < _MEMORISED * unseen)
 
     def _fit_split(
-        self, X: Features, targets: Floats, weight: Floats, split: tuple[Indices, Indices]
+        self, X: Features, copies: Any, split: tuple[Indices, Indices]
     ) -> tuple[tuple[Any, Indices], Floats]:
         train, test = split
-        rows, labels, copies = _weighted_copies(targets[train], weight[train])
+        rows, labels, copies = _entries(copies[train])
         # A rare label can be missing from a split, and some classifiers insist on 0, 1, ...
         seen, labels = np.unique(labels, return_inverse=True)
         classifier = None
@@ -170,10 +171,15 @@ def _gives_margins(fitted: Any) -> bool:
     return True
 
 
-def _weighted_copies(targets: Floats, weight: Floats) -> tuple[Indices, Indices, Floats]:
+def _weighted_copies(targets: Floats, weight: Floats) -> sparse.csr_array:
+    """Return the weight with which each row is learnt under each label."""
     least = np.minimum(_LEAST_TARGET, targets.max(axis=1, keepdims=True))
-    rows, labels = np.nonzero((targets >= least) & (weight[:, None] > 0))
-    return rows, labels, targets[rows, labels] * weight[rows]
+    return sparse.csr_array((targets >= least) * targets * weight[:, None])
+
+
+def _entries(copies: sparse.csr_array) -> tuple[Indices, Indices, Floats]:
+    entries = copies.tocoo()
+    return entries.row.astype(np.intp), entries.col.astype(np.intp), entries.data
 
 
 def _repeats(weight: Floats) -> Indices:
