@@ -3,6 +3,7 @@
 import attrs
 import numpy as np
 
+from weaksup._utils.shortlist import Shortlist
 from weaksup.backends import Backend
 from weaksup.calibration import calibrate, posterior
 from weaksup.exceptions import warn
@@ -46,6 +47,10 @@ class _InForm(MixingSampler):
 
     def draw(self, n_draws: int, rng: np.random.Generator) -> Floats:
         return nearest_common_background(normalize(self.free.draw(n_draws, rng)), self.sizes)
+
+    def lumped(self, listed: Shortlist) -> MixingSampler | None:
+        # The form needs whole matrices. Without it, the intervals are only wider.
+        return self.free.lumped(listed)
 
 
 def _refined(mixing: Floats, samples: Samples) -> Floats:
