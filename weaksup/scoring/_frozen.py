@@ -9,6 +9,7 @@ from sklearn.pipeline import Pipeline
 
 from weaksup.exceptions import warn
 from weaksup.model import Pools
+from weaksup.scoring._class_weights import find_undoing, undo
 from weaksup.scoring._cross_fitted import CrossFittedScorer
 from weaksup.scoring._precomputed import PrecomputedScorer
 from weaksup.typing import Features, Floats, Indices
@@ -44,6 +45,7 @@ class FrozenScorer:
     def __init__(self, frozen: CrossFittedScorer, thawed: CrossFittedScorer, pools: Pools) -> None:
         self.frozen, self.thawed, self.columns = frozen, thawed, PrecomputedScorer(pools)
         self.is_thawed = False
+        self.factors: Floats | None = None
 
     def fit_score(self, X: Features, targets: Floats, weight: Floats, units: Indices) -> Floats:
         # A shallow copy of this scorer shares both, and must not refit the original's.
@@ -52,6 +54,8 @@ class FrozenScorer:
         if hasattr(classifier, "predict_proba"):
             classifier.fit(X, targets.argmax(axis=1))  # for any steps before the frozen one
             scores = self._predict_frozen(X)
+            self.factors = find_undoing(scores, weight, weight @ targets)
+            scores = undo(scores, self.factors)
         else:
             scores = self.frozen.fit_score(X, targets, weight, units)
         n_disputed = _count_disputed(scores, targets, weight)
@@ -75,7 +79,7 @@ class FrozenScorer:
         if self.is_thawed:
             return self.thawed.predict(X)
         has_proba = hasattr(self.frozen.classifier, "predict_proba")
-        return self._predict_frozen(X) if has_proba else self.frozen.predict(X)
+        return undo(self._predict_frozen(X), self.factors) if has_proba else self.frozen.predict(X)
 
     def for_soft_targets(self, *, draft: bool = False) -> CrossFittedScorer | None:
         return self.thawed.for_soft_targets(draft=draft) if self.is_thawed else None

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.tree import ExtraTreeRegressor
 
 from weaksup._utils.pickles import Compressed
+from weaksup._utils.shortlist import Shortlist
 from weaksup.typing import Floats, Indices, Mask
 
 # A leaf has few rows, so its greatest means are nearly all of it, however many classes there are.
@@ -59,19 +60,15 @@ class Trees(Compressed):
             The nodes that are kept, and those of them that are no leaves.
         means : ndarray of shape (n_leaves, n_columns)
         """
-        n_columns = means.shape[1]
-        columns: Indices = np.broadcast_to(np.arange(n_columns), means.shape)
-        if n_columns > _MOST_MEANS:
-            columns = _greatest(means)
-            means = np.take_along_axis(means, columns, axis=1)
-        steps = np.rint(_STEPS * np.sqrt(means.clip(0, 1))).astype(np.uint8)
+        n_columns, greatest = means.shape[1], Shortlist.of(means, _MOST_MEANS)
+        steps = np.rint(_STEPS * np.sqrt(greatest.take(means).clip(0, 1))).astype(np.uint8)
         return cls(
             n_nodes=np.array([np.count_nonzero(is_kept)]),
             is_split=is_split[is_kept],
             feature=tree.feature[is_split].astype(np.min_scalar_type(tree.n_features)),
             threshold=tree.threshold[is_split].astype(np.float32),
             # The column of a mean of 0 does not matter, and zeros compress best.
-            columns=(columns * (steps > 0)).astype(np.min_scalar_type(n_columns)),
+            columns=(greatest.columns * (steps > 0)).astype(np.min_scalar_type(n_columns)),
             means=steps,
             n_features=tree.n_features,
             n_columns=n_columns,
@@ -164,19 +161,6 @@ def top_of_tree(tree: Any, most_leaves: int | None) -> tuple[Mask, Mask]:
     is_kept = np.arange(tree.node_count) == 0
     is_kept[tree.children_left[is_split]] = is_kept[tree.children_right[is_split]] = True
     return is_kept, is_split
-
-
-def _greatest(means: Floats) -> Indices:
-    """Return the columns of each row's `_MOST_MEANS` greatest entries.
-
-    Each entry is packed into one integer with its column, as NumPy sorts those many times faster
-    than it finds an order.
-    """
-    n_bits = means.shape[1].bit_length()
-    keys = (means * 2.0 ** (30 - n_bits)).astype(np.int32) << n_bits
-    keys |= np.arange(means.shape[1], dtype=np.int32)
-    keys.sort(axis=1)
-    return np.asarray(keys[:, -_MOST_MEANS:] & (2**n_bits - 1))
 
 
 def _right_children(is_split: Mask) -> Indices:
