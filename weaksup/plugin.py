@@ -2,7 +2,7 @@
 
 from weaksup._utils.containers import as_array, as_rows, column_names, holds_integers, take_columns
 from weaksup._utils.pickles import Stamped
-from weaksup._utils.selection import select_rows
+from weaksup._utils.selection import proba_of_another, select_rows
 from weaksup._utils.validation import check_level, check_rows, draw_seed
 from weaksup.classify import ChoosesRule, Lesson, lesson_of_posteriors, state_problem
 from weaksup.config import all_or_nothing, shared_options
@@ -54,6 +54,7 @@ __all__ = [
     "lesson_of_posteriors",
     "match_labels",
     "normalize",
+    "proba_of_another",
     "quote",
     "read_gold",
     "select_rows",

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from weaksup import Backend, ContaminationModel, Interval, Reduction
-from weaksup.plugin import encode_complete, select_rows, warn
+from weaksup.plugin import encode_complete, proba_of_another, select_rows, warn
 from weaksup.typing import CriterionLike, Features, Floats, Indices, Seed
 
 # Fewer wrong labels than this are as good as none.
@@ -153,6 +153,4 @@ class LabelNoiseClassifier(Reduction):
             )
 
     def _proba_of_error(self, posterior: Floats) -> Floats:
-        is_other = self.decontamination_.sample[:, None] != np.arange(len(self.classes_))
-        proba: Floats = np.einsum("ij,ij->i", posterior, is_other).clip(0, 1)
-        return proba
+        return proba_of_another(posterior, self.decontamination_.sample)

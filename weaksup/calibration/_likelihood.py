@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import Bounds, minimize
 
 from weaksup._utils.linalg import pseudo_inverse
-from weaksup._utils.rows import one_each
+from weaksup._utils.rows import stable_order
 from weaksup.calibration._link import Link, evaluate
 from weaksup.calibration._readings import MANY_CLASSES, Reading
 from weaksup.mixing import flip_rates_from_mixing, normalize
@@ -96,8 +96,10 @@ def fit_jointly(samples: Samples, flip_rates: Floats, purity_prior: Floats) -> t
     purity_prior : ndarray of shape (n_classes, n_rows)
         Each row also counts as this many rows that are known to be of each class.
     """
-    start = Link.start(samples.scores, samples.weight, flip_rates)
-    return _maximise(*start, samples.sample, samples.weight, flip_rates, purity_prior)
+    order = stable_order(samples.sample)
+    sample, weight = samples.sample[order], samples.weight[order]
+    start = Link.start(samples.scores[order], weight, flip_rates)
+    return _maximise(*start, sample, weight, flip_rates, purity_prior.take(order, axis=1))
 
 
 def can_fit_jointly(samples: Samples, flip_rates: Floats) -> bool:
@@ -147,7 +149,8 @@ def _maximise(
     link : Link
         The start. Only its coefficients change.
     reading : Reading
-        Of the rows' scores. It must weigh every class if the rates are searched.
+        Of the rows' scores. If the rates are searched, it must weigh every class, and the rows
+        must be sorted by sample.
     sample, weight : ndarray of shape (n_rows,)
     flip_rates : ndarray of shape (n_classes, n_samples)
         T. To give each row its own likelihood, make each a sample.
@@ -171,7 +174,8 @@ def _maximise(
     is_searched = is_joint and flip_rates.shape[1] > 1
     start_likelihood = reading.likelihood(flip_rates, sample, link.width)
     if purity_prior is not None:
-        in_sample = one_each(sample, short_weight, flip_rates.shape[1])
+        counts = np.bincount(sample, minlength=flip_rates.shape[1])
+        starts = (np.cumsum(counts) - counts)[counts > 0]
         prior = reading.gather(purity_prior)
         pure = np.nonzero(prior)
         pure_weight = prior[pure]
@@ -202,10 +206,13 @@ def _maximise(
         coefficients, roots, rates = unpack(point)
         proba = evaluate(reading.coefficients(coefficients), terms)
         by_logit = proba * (
-            reading.likelihood(rates, sample, link.width) if is_searched else start_likelihood
+            np.repeat(rates.astype(terms.dtype), counts, axis=1)
+            if is_searched
+            else start_likelihood
         )
         likelihood = by_logit.sum(axis=0) + _LEAST_LIKELIHOOD
-        by_logit *= short_weight / likelihood
+        per_likelihood = short_weight / likelihood
+        by_logit *= per_likelihood
         # A standard normal prior ties each class's slopes to the mean, for classes with few rows.
         mean = coefficients[:2].mean(axis=1, keepdims=True)
         pull = coefficients[:2] - mean
@@ -217,7 +224,8 @@ def _maximise(
             value += pure_weight @ np.log(proba[pure])
             by_logit[pure] += pure_weight
         if is_searched:
-            by_rate = (in_sample.T @ (proba / likelihood).T).T
+            by_rate = np.zeros(rates.shape)
+            by_rate[:, counts > 0] = np.add.reduceat(proba * per_likelihood, starts, axis=1)
             by_rate -= (by_rate * rates).sum(axis=1, keepdims=True)
             by_root = 2 * roots * by_rate / (roots**2).sum(axis=1, keepdims=True)
         proba *= by_logit.sum(axis=0)

@@ -177,6 +177,6 @@ def evaluate(coefficients: Floats, terms: Floats) -> Floats:
     logits += intercept
     logits -= logits.max(axis=0)
     # The floor keeps every class possible, so that a row's posterior is always defined.
-    proba = np.exp(np.maximum(logits, -2 * _SATURATED, out=logits), out=logits)
+    proba = np.exp(logits.clip(-2 * _SATURATED, 0, out=logits), out=logits)
     proba *= 1 / proba.sum(axis=0)
     return np.asarray(proba)

@@ -45,14 +45,15 @@ class PrecomputedScorer:
 
     def fit_score(self, X: Features, targets: Floats, weight: Floats, units: Indices) -> Floats:
         # As in scikit-learn, a later array has its columns where this frame has them.
-        self.headings, self.factors = column_names(X), None
-        scores = self.predict(X)
+        self.headings = column_names(X)
+        scores = self.arrange(_check_probabilities(X, float), self.headings)
         self.factors = None if self.sizes is None else find_undoing(scores, weight, self.sizes)
         return undo(scores, self.factors)
 
     def predict(self, X: Features) -> Floats:
-        scores = self.arrange(_check_probabilities(X), column_names(X) or self.headings)
-        return undo(scores, self.factors)
+        # Single precision is kept, since that is what a link reads many scores in.
+        scores = _check_probabilities(X, [np.float64, np.float32])
+        return undo(self.arrange(scores, column_names(X) or self.headings), self.factors)
 
     def without_rows(self) -> "PrecomputedScorer":
         return self
@@ -133,10 +134,10 @@ def check_order(scores: Floats, shares: Any, weight: Floats, names: list[Any]) -
         )
 
 
-def _check_probabilities(X: Features) -> Floats:
-    scores: Floats = check_array(X, dtype=float, input_name="X", ensure_all_finite=False)
+def _check_probabilities(X: Features, dtype: Any) -> Floats:
+    scores: Floats = check_array(X, dtype=dtype, input_name="X", ensure_all_finite=False)
     with np.errstate(invalid="ignore", over="ignore"):
-        totals = scores @ np.ones(scores.shape[1])
+        totals = scores @ np.ones(scores.shape[1], scores.dtype)
     error = np.abs(totals - 1).max()
     if not np.isfinite(error):
         assert_all_finite(scores, input_name="X")
