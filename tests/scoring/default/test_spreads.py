@@ -40,3 +40,13 @@ def test_a_narrow_table_owes_nothing_to_its_units():
     X, y = rows(0)
     X, spreads = X[:, :10], 1 / np.arange(1, 11) ** 2
     assert_allclose(held_out(X * spreads, y), held_out(X, y), atol=1e-3)
+
+
+def test_distractors_that_follow_the_wide_columns_do_not_hide_the_narrow_ones():
+    X, spreads = rows(0)[0], 1 / np.arange(1, 61)
+    truth, distractor = 1 * (X[:, -1] > 0), 2 + (X[:, 0] * X[:, 1] > 0)
+    targets = (np.eye(4)[truth] + np.eye(4)[distractor]) / 2
+    blend = Blend(seed=0, jobs=Jobs(), labels="contaminated", allowed=("kernel",))
+    scores = blend.fit_score(X * spreads, targets, np.ones(len(X)), np.arange(len(X)))
+    assert np.mean(scores[:, :2].argmax(axis=1) == truth) > 0.85
+    assert np.ptp(blend.encoder_.transform(X * spreads).std(axis=0)) < 0.1

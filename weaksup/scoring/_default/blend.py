@@ -160,7 +160,7 @@ class Blend:
         """Fit an encoder, which leaves the numbers their own spreads if that predicts better."""
         learnt = slice(None) if weight.all() else np.flatnonzero(weight)
         encoder = FeatureEncoder().fit_rows(table, learnt)
-        if encoder.is_sparse_ or not self.tries_spreads or np.count_nonzero(weight) < _LEAST_ROWS:
+        if encoder.is_sparse_ or not self.tries_spreads:
             return encoder
         factors = plausible_factors(encoder.numbers_.spreads)
         features = encoder.encode(table).features

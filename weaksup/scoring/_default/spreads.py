@@ -19,6 +19,8 @@ _LEAST_SPREAD = 0.05
 _NEARLY_EVEN = 0.1
 # The trial has so many rows and landmarks, which takes a small part of a fit's time.
 _TRIAL_ROWS, _TRIAL_LANDMARKS = 2_000, 150
+# On fewer rows its result is luck.
+_LEAST_ROWS = 100
 # Even scales are the safer reading, and stand unless the held-out error falls by this share.
 _LEAST_GAIN = 0.005
 
@@ -41,8 +43,13 @@ def spreads_help(
 ) -> bool:
     """Tell whether the targets are predicted better if the first features are scaled by `factors`.
 
+    Only rows that name one class can tell. The further candidates in a set, and a bag's other
+    classes, often follow the widest features, and would vote for what hides the true class.
     The other shapes are given in `blend`.
     """
+    weight = weight * (np.count_nonzero(targets, axis=1) == 1)
+    if np.count_nonzero(weight) < _LEAST_ROWS:
+        return False
     rows = first_units(units, weight, _TRIAL_ROWS)
     targets, weight, units = targets[rows], weight[rows], units[rows]
     even, spread = features[rows], features[rows]
