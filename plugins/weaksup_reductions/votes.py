@@ -1,6 +1,5 @@
 """Each item's class and each source's flip rates, from the votes of annotators or rules alone."""
 
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -11,7 +10,7 @@ from scipy import sparse
 from scipy.special import ndtri
 from sklearn.utils import gen_batches
 
-from weaksup import IdentificationWarning, Interval
+from weaksup import Interval
 from weaksup.plugin import (
     Corrected,
     Sources,
@@ -21,6 +20,7 @@ from weaksup.plugin import (
     correct_with_gold,
     fit_votes,
     quote,
+    warn,
     warn_of_blanks,
 )
 from weaksup.typing import Floats, Mask
@@ -208,7 +208,7 @@ def aggregate_votes(
         check_unnamed(votes)
     fit, corrected = _fit(votes, sources, stated)
     if fit.doubt:
-        warnings.warn(fit.doubt, IdentificationWarning, stacklevel=2)
+        warn(fit.doubt)
     if corrected is None:
         posterior, shares = fit.posterior, fit.class_shares
         interval = _shares_interval(shares, posterior, votes, sources, confidence_level)

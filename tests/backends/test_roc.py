@@ -128,7 +128,7 @@ def test_an_absent_component_gets_no_share(method):
 
 @every_method
 @pytest.mark.parametrize("n_components", [1, 3])
-@pytest.mark.filterwarnings("ignore:The features do not tell the samples apart")
+@pytest.mark.filterwarnings("ignore::weaksup.EqualSamplesWarning")
 def test_identical_samples_give_kappa_near_one(method, n_components):
     rng = np.random.default_rng(0)
     scores = rng.dirichlet(np.full(n_components + 1, 20), (n_components + 1, 5000))
@@ -143,7 +143,7 @@ def test_disjoint_samples_give_kappa_near_zero(method, n_components):
 
 
 @every_method
-@pytest.mark.filterwarnings("ignore:The features do not tell the samples apart")
+@pytest.mark.filterwarnings("ignore::weaksup.EqualSamplesWarning")
 def test_tied_scores_do_not_leak_the_row_order(method):
     # The rows come sorted by sample, so ranking ties by position would separate them perfectly.
     assert estimate(np.full((2, 1000, 2), 0.5), method).kappa > 0.9
@@ -159,7 +159,7 @@ def test_weights_change_the_mixture(method):
 
 @every_method
 @pytest.mark.parametrize("n_rows", [[2, 2], [5000, 3], [3, 5000]])
-@pytest.mark.filterwarnings("ignore:The features do not tell the samples apart")
+@pytest.mark.filterwarnings("ignore::weaksup.EqualSamplesWarning")
 def test_tiny_samples_still_give_a_proportion(method, n_rows):
     scores = exact_scores(with_components([0.5]), np.array(n_rows), 0)
     assert 0 <= estimate(scores, method).kappa <= 1

@@ -16,6 +16,7 @@ from weaksup import EqualSamplesWarning, IdentificationWarning
 from weaksup.label_models._bags import scale_to_shares
 from weaksup.reductions import LabelProportionsClassifier
 from weaksup.scoring import Scoring
+from weaksup.scoring._cross_fitted import CrossFittedScorer
 
 
 def in_bags(wanted, sizes, separation=2.0, seed=0):
@@ -136,7 +137,9 @@ class Apart(GaussianNB):
         return super().predict_proba(X[:, :-1])
 
 
-def test_a_splitter_by_groups_holds_out_large_bags_too():
+def test_a_splitter_by_groups_holds_out_large_bags_too(monkeypatch):
+    # This probe predicts training rows on purpose, and its predictions become no row's score.
+    monkeypatch.setattr(CrossFittedScorer, "_does_memorise", lambda *_: False)
     X, shares, bag, truth = in_bags(dirichlet(40), 50, separation=4.0)
     fitted = fit(np.column_stack([X, bag]), shares, bag, scorer=Apart(), cv=GroupKFold(5))
     assert np.mean(fitted.posterior_.argmax(axis=1) == truth) > 0.98

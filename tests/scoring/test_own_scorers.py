@@ -42,6 +42,7 @@ def test_nor_does_one_that_is_sure_of_every_row():
     assert caught[0].filename == __file__
 
 
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")  # in scikit-learn 1.10; 1.8 has no other
 @pytest.mark.parametrize("y", [Y, TRUTH], ids=["noisy", "clean"])
 def test_one_that_was_frozen_on_other_rows_is_used_as_it_is(y):
     frozen = FrozenEstimator(LogisticRegression(C=0.01).fit(X[:600], y[:600]))

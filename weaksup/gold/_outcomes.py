@@ -28,6 +28,8 @@ def find_picked_outcome(
         matters little which ones were not.
     class_shares : ndarray of shape (n_classes,)
     """
+    if len(truth) < 2:  # one row has nothing in common, and too little say to do harm
+        return None
     weak, votes = known.ranking, known.votes
     is_first = np.arange(votes.shape[1]) == truth[:1].repeat(len(truth))[:, None]
     is_unlikely = weak < weak.max(axis=1, keepdims=True)

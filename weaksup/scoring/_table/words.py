@@ -104,7 +104,7 @@ def _search(hashes: Any, wanted: Any) -> Any:
     shift = max(_HASH_BITS - (4 * len(hashes)).bit_length(), 0)
     sizes = np.bincount(hashes >> shift, minlength=1 << (_HASH_BITS - shift))
     position = (sizes.cumsum() - sizes).astype(np.int32)[wanted >> shift]
-    padded = np.append(hashes, N_HASHES)
+    padded = np.append(hashes, np.int64(N_HASHES))
     behind = np.flatnonzero(padded[position] < wanted)
     while len(behind):
         position[behind] += 1
