@@ -22,8 +22,9 @@ from weaksup.typing import Floats, Indices, Mask
 # What the worst rows show must not be carried over to rows that are nothing like them. So this many
 # rows of the kinds that were never checked vouch for their weak posteriors, with this total weight.
 _N_VOUCHING, _VOUCHING_WEIGHT = 50, 100
-# The rows of any class that an interval allows the gold rows to have missed.
-_IMAGINED_ROWS = 2.0
+# The rows of any class that an interval allows the gold rows to have missed. It is the rule of
+# three: so many of a kind can be expected in a sample that shows none, at 95%.
+_IMAGINED_ROWS = 3.0
 # So many gold rows measure a share to half a point. Any more are counted, but stand for no others.
 _MOST_GOLD = 20_000
 # In choosing between two weak models, no one row counts as more surprising than this.
