@@ -7,11 +7,9 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from weaksup import Backend, ContaminationModel, Interval, Reduction
-from weaksup.plugin import encode_complete, proba_of_another, select_rows, warn
+from weaksup.plugin import encode_complete, proba_of_another, select_rows
 from weaksup.typing import CriterionLike, Features, Floats, Indices, Seed
-
-# Fewer wrong labels than this are as good as none.
-_NOTABLE_SHARE = 0.02
+from weaksup_reductions._lists import listable, warn_of_empty_list
 
 
 class LabelNoiseClassifier(Reduction):
@@ -33,7 +31,8 @@ class LabelNoiseClassifier(Reduction):
         contaminated by the same mixture of classes, which leaves far fewer rates to estimate.
     constant_rates : bool, default=False
         Whether the chance of each label is known to depend on the true class alone. That gives
-        narrower intervals. Known rates and `common_background` imply it.
+        narrower intervals. `flip_rates`, `common_background`, and a `mixing` that states any wrong
+        labels all imply it.
     criterion, backend, scorer, cv, confidence_level, n_jobs, random_state, verbose
         As for `weaksup.MinmaxClassifier`, whose fitted attributes this has too.
 
@@ -107,7 +106,10 @@ class LabelNoiseClassifier(Reduction):
 
     @property
     def wrong_share_(self) -> float:
-        """The share of the training rows whose label is wrong."""
+        """The share of the training rows whose label is wrong.
+
+        It includes noise that may be mere overlap, for which `label_errors` lists no row.
+        """
         return self.decontamination_.wrong_share
 
     @property
@@ -123,8 +125,9 @@ class LabelNoiseClassifier(Reduction):
     def label_errors(self, fdr: float | None = None) -> Indices:
         """Return the positions of the training rows whose labels seem wrong, worst first.
 
-        No row is listed for noise that overlapping classes with clean labels explain as well.
-        If that empties the list while many labels may be wrong, it warns.
+        No row is listed for noise that overlapping classes with clean labels explain as well, nor
+        if the scores are no better than chance. If the list is empty while many labels may be
+        wrong, it warns.
 
         Parameters
         ----------
@@ -134,23 +137,15 @@ class LabelNoiseClassifier(Reduction):
         """
         check_is_fitted(self)
         found = self.decontamination_
-        proba = self._proba_of_error(self.posterior_) * found.counted
-        if found.diagnostics.may_be_clean and not found.gold:
-            self._warn_of_doubt()
-        if fdr is None:
-            return select_rows(proba)
-        if found.measured_posterior is not None:  # the level must hold if the rates are constant
+        proba = self._proba_of_error(self.posterior_) * listable(found)
+        if fdr is not None and found.measured_posterior is not None:
+            # The level must hold if the rates are constant.
             proba = np.minimum(proba, self._proba_of_error(found.measured_posterior))
-        return select_rows(proba, found.cautious_level(fdr))
-
-    def _warn_of_doubt(self) -> None:
-        """Keep an empty list from passing for clean labels, where many may yet be wrong."""
-        if (most := self.wrong_share_interval_[1]) > _NOTABLE_SHARE:
-            warn(
-                f"No label can be flagged, yet up to {most:.0%} may be wrong: the data cannot tell "
-                "errors from classes that overlap. label_error_proba_ ranks the rows. To find out, "
-                "check those of rows_to_check(100), and fit again with gold=."
-            )
+        rows = select_rows(proba, None if fdr is None else found.cautious_level(fdr))
+        if not len(rows):
+            claim = "No label can be flagged, yet up to {} may be wrong"
+            warn_of_empty_list(found, self.wrong_share_interval_[1], claim, "label_error_proba_")
+        return rows
 
     def _proba_of_error(self, posterior: Floats) -> Floats:
         return proba_of_another(posterior, self.decontamination_.sample)

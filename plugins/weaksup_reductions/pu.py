@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from weaksup import Backend, ContaminationModel, Reduction
 from weaksup.plugin import encode_labels, quote, select_rows, state_problem, with_label_chances
 from weaksup.typing import CriterionLike, Features, Indices, Seed
+from weaksup_reductions._lists import listable, warn_of_empty_list
 
 # scikit-learn's estimator checks look for the first sentence.
 _NOT_BINARY = "Only binary classification is supported. y has too many values"
@@ -132,13 +133,20 @@ class PUClassifier(Reduction):
         """Return the positions of unlabeled training rows that seem positive, likeliest first.
 
         This is the longest list in which the posteriors expect a share `fdr` of negatives. It is
-        as good as the model is, and has no finite-sample guarantee.
+        as good as the model is, and has no finite-sample guarantee: where no positive is
+        unmistakable, it has more. It is empty if the scores are no better than chance. If it is
+        empty while many rows may be positive, it warns.
         """
         check_is_fitted(self)
-        positive = int(self.decontamination_.unlabeled == 0)
-        is_unlabeled = (self.decontamination_.sample != positive) & self.decontamination_.counted
-        level = self.decontamination_.cautious_level(fdr)
-        return select_rows(self.posterior_[:, positive] * is_unlabeled, level)
+        found = self.decontamination_
+        positive = int(found.unlabeled == 0)
+        is_open = (found.sample != positive) & listable(found)
+        rows = select_rows(self.posterior_[:, positive] * is_open, found.cautious_level(fdr))
+        if not len(rows):
+            claim = "No row can be listed, yet up to {} of the unlabeled ones may be positive"
+            most = self.unlabeled_shares_interval_.high[positive]
+            warn_of_empty_list(found, most, claim, "posterior_")
+        return rows
 
     def null_class(self, model: ContaminationModel) -> int:
         """Return the index of the negative class, so that a bare level bounds false positives."""
