@@ -134,6 +134,14 @@ def test_an_unidentified_matrix_says_so():
     assert "In doubt" in MixingDisplay.from_estimator(fitted).ax_.get_title()
 
 
+@pytest.mark.parametrize("display", [MixingDisplay, SharesDisplay])
+def test_gold_rows_settle_a_doubt(display):
+    X, y, truth = noisy_gaussians([[1, 0], [0.5, 0.5]], 600, separation=0)
+    fitted = PUClassifier(**QUICK).fit(X, y, gold=np.where(np.arange(600) < 100, truth, np.nan))
+    assert not fitted.decontamination_.diagnostics.identified
+    assert "In doubt" not in display.from_estimator(fitted).ax_.get_title()
+
+
 @pytest.mark.parametrize("kind", ["mixing", "flip_rates"])
 def test_labels_are_called_labels(kind):
     X, y, _ = noisy_gaussians(BINARY, 300)

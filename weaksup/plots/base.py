@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from weaksup.estimation import Decontamination
 from weaksup.typing import Features
 
 if TYPE_CHECKING:
@@ -57,6 +58,11 @@ def legible_ticks(labels: list[str], room: float) -> tuple[range, list[str], dic
     step = ceil(LEAST_FONT / (_FILL * room))
     style = {"fontsize": min(FONT, _FILL * room * step), **LITERAL}
     return range(0, len(labels), step), labels[::step], style
+
+
+def is_supported(result: Decontamination | None) -> bool:
+    """Tell whether to draw a result without a doubt. Gold rows settle those of the diagnostics."""
+    return result is None or result.diagnostics.identified or result.gold is not None
 
 
 def titled(title: str, identified: bool) -> str:

@@ -16,6 +16,7 @@ from weaksup.plots.base import (
     Display,
     fitted_step,
     inches,
+    is_supported,
     legible_ticks,
     points,
     titled,
@@ -100,7 +101,7 @@ class MixingDisplay(Display):
             sample_sizes=result.uncertainty.sizes,
             sample_word=result.diagnostics.wording.sample,
             kind=kind,
-            identified=result.diagnostics.identified,
+            identified=is_supported(result),
         ).plot(ax)
 
     @classmethod

@@ -17,6 +17,7 @@ from weaksup.plots.base import (
     Display,
     fitted_step,
     inches,
+    is_supported,
     last_step_input,
     legible_ticks,
     points,
@@ -124,10 +125,8 @@ class SharesOverTimeDisplay(Display):
         for k, (period, step) in enumerate(steps.items()):
             columns = [classes.index(each) for each in _classes(step)]
             found[:, k, columns] = step.unlabeled_shares_, *step.unlabeled_shares_interval_
-            result = getattr(step, "decontamination_", None)
-            # Shares that gold rows have measured do not rest on what the diagnostics test.
-            if result and not (result.diagnostics.identified or result.gold):
-                doubts[period] = " ".join(result.diagnostics.doubts)
+            if not is_supported(getattr(step, "decontamination_", None)):
+                doubts[period] = " ".join(step.decontamination_.diagnostics.doubts)
         return cls(
             found[0],
             (found[1], found[2]),

@@ -1,4 +1,4 @@
-"""Shares of a sample, with their intervals."""
+"""Shares of some rows, with their intervals."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Self
@@ -12,6 +12,7 @@ from weaksup.plots.base import (
     Display,
     fitted_step,
     inches,
+    is_supported,
     last_step_input,
     legible_ticks,
     points,
@@ -91,14 +92,13 @@ class SharesDisplay(Display):
         else:
             X = last_step_input(estimator, X)
             shares, interval = step.estimate_shares(X, return_interval=True)
-        found = getattr(step, "decontamination_", None)
         if display_labels is None:
             display_labels = getattr(step, "classes_", None)
         return cls(
             shares,
             interval,
             display_labels=display_labels,
-            identified=found is None or found.diagnostics.identified,
+            identified=is_supported(getattr(step, "decontamination_", None)),
         ).plot(ax)
 
     def plot(self, ax: "Axes | None" = None) -> Self:
