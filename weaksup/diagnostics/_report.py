@@ -41,17 +41,20 @@ _IN_SAMPLE_ERRORS = 0.02
 
 @attrs.frozen(kw_only=True)
 class Diagnostics:
-    """What the data say about an estimate of Π. `str` gives it in words.
+    """What the data say about the estimated rates and shares. `str` gives it in words.
+
+    A label here is whatever the rows were sorted by: also a bag, a batch or a candidate set.
 
     Attributes
     ----------
     distinguishable : bool
-        Whether the scores tell the samples apart at all.
+        Whether the scores tell the labels apart at all.
     noise_p_value : float or None
-        An approximate p-value of "every sample is pure, and the classes only overlap". None if
-        that is not in question: the known entries settle it, or a sample is unlabeled.
+        An approximate p-value of "every label is right, and the classes only overlap". None if
+        that is not in question: the known rates settle it, or some rows are unlabeled.
     may_be_clean : bool
-        Whether that fits the data too well to act on Π̂. Nothing is then flagged or corrected.
+        Whether that fits the data too well to act on the estimate. Nothing is then flagged or
+        corrected, but the estimated rates and wrong share stay as they are.
     weak_columns : tuple
         If that is because the scores rest on a few columns, which do not part the classes
         sharply, their names.
@@ -59,32 +62,32 @@ class Diagnostics:
         Where there is noise, the pairs of classes that may be clean between themselves. Their
         confusion is not flagged or corrected.
     unresolved : tuple
-        Classes whose samples are too small, or too like the others, to show their contamination.
+        Classes with too few rows, or too like the others, to show how often their labels are wrong.
         Their rates are only assumed, and minmax does not trade other classes for them.
     inseparable : tuple of tuples
         Groups of classes that are always named together. Each group's probability is split evenly.
     tangled : tuple
         Classes that known shares cannot tell apart, as when there are fewer bags than classes.
     small : tuple
-        Samples of fewer than 15 rows, or if samples are pooled, classes that so few rows name.
+        Labels of fewer than 15 rows. With votes or candidate sets, classes that so few rows name.
     is_mixture : bool
-        False if every class has a pure sample, and some other sample is no mixture of them.
+        False if the labelled rows are taken as right, and a batch is no mixture of their classes.
     looks_in_sample : bool
         Whether precomputed scores seem to have seen the labels, which hides any noise.
     rates : {"constant", "may vary", "vary", "other"}
         Whether the chance of each label, given the class, is assumed to be constant, is allowed to
-        vary with the features, or is seen to. "other" is for pure samples and other label models.
+        vary with the features, or is seen to. "other" is for problems with no such rates.
     interchangeable : tuple of tuples
         Groups of classes that are never seen without one another, and so could swap names.
     recoverable : bool
-        Whether Π̂ is square and recoverable (Lemma 2), up to 0.01.
+        Whether `mixing` is square, and passes `weaksup.mixing.is_recoverable` up to 0.01.
     condition_number : float
-        Of Π̂: about the factor by which decontamination magnifies sampling error.
+        Of `mixing`: about the factor by which undoing the noise magnifies sampling error.
     findings : Findings
         How the columns were read, which rows are copies, and where a batch differs.
     wording : Wording
-        The kind of weak label, as summaries name it. `wording.sample` is the user's word for a
-        sample, such as "label" or "bag".
+        The kind of weak label, as summaries name it. `wording.sample` is the word for one, such
+        as "label" or "bag".
     doubts : tuple of str
         Each reason for doubt, in words.
     """
@@ -157,10 +160,9 @@ def diagnose(
     scoring, model = samples.scoring, samples.scoring.model
     samples = rows_for_tests(samples)
     level, unresolved = 1 - confidence_level, (*unresolved,)
-    share_rows = np.diff(scoring.shares.indptr).max() > 1
-    distinguishable = (p_value_of_no_lift if share_rows else p_value_of_no_difference)(
-        samples
-    ) < level
+    pools_share_rows = np.diff(scoring.shares.indptr).max() > 1
+    p_value_of = p_value_of_no_lift if pools_share_rows else p_value_of_no_difference
+    distinguishable = p_value_of(samples) < level
     may_be_clean = noise is not None and not (distinguishable and noise.is_shown(level))
     pairs = [] if noise is None or may_be_clean else noise.overlapping
     overlapping = tuple(tuple(model.classes[[*pair]].tolist()) for pair in pairs)
@@ -211,15 +213,9 @@ def _explain(
     if not found.distinguishable:
         grave.append(explain_no_difference(found.wording.told_apart, is_stored=is_stored))
     elif found.may_be_clean:
-        doubts = grave if np.diag(mixing).min() < 1 - _MATERIAL_NOISE else mild
-        doubts.append(
-            "The data cannot tell wrong labels from classes that overlap, so rows are ranked, but "
-            "none is flagged or corrected. That does not show the labels to be clean. Gold rows "
-            "would tell: see rows_to_check."
-            if found.wording.kind == "labels"
-            else "The data cannot tell mixed samples from pure ones whose classes overlap, so each "
-            "sample is taken as one class. Gold rows would tell: see rows_to_check."
-        )
+        is_material = np.diag(mixing).min() < 1 - _MATERIAL_NOISE
+        doubts = grave if is_material else mild
+        doubts.append(_explain_overlap(found.wording, is_material))
         if found.weak_columns:
             doubts.append(
                 f"Only the columns {quote(found.weak_columns)} say much of the "
@@ -256,13 +252,35 @@ def _explain(
         )
     if set(found.small) - set(found.unresolved):
         names = quote("unlabeled" if name is None else name for name in found.small)
-        grave.append(f"Under {_SMALL_SAMPLE} rows are labelled {names}, so intervals are wide.")
+        each = " (each)" if len(found.small) > 1 else ""
+        grave.append(
+            f"Under {_SMALL_SAMPLE} rows are labelled {names}{each}, so intervals are wide."
+        )
     if found.condition_number > _ILL_CONDITIONED and found.distinguishable and not found.tangled:
         mild.append(
             "Some class is rare, or is mixed much like another, so its error in risks_ is "
             "unreliable."
         )
     return grave, mild
+
+
+def _explain_overlap(wording: Wording, is_material: bool) -> str:
+    """Say why nothing is flagged or corrected, where all the noise may be mere overlap."""
+    if wording.kind != "labels":
+        return (
+            "The data cannot tell mixed samples from pure ones whose classes overlap, so each "
+            "sample is taken as one class. Gold rows would tell: see rows_to_check."
+        )
+    if not is_material:
+        return (
+            "Few labels if any seem wrong, and classes that overlap would explain those. So rows "
+            "are ranked, but none is flagged or corrected."
+        )
+    return (
+        "The data cannot tell wrong labels from classes that overlap, so rows are ranked, but none "
+        "is flagged or corrected. That does not show the labels to be clean. Gold rows would tell: "
+        "see rows_to_check."
+    )
 
 
 def supported_mixing(

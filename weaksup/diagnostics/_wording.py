@@ -26,6 +26,8 @@ class Wording:
         What the estimate and its intervals assume.
     unseen : str
         What the weak labels cannot show.
+    remedy : str
+        What would show it.
     may_vary, vary : str
         In place of `rests_on`, if the rates are allowed to vary with the features, or seen to.
     """
@@ -35,17 +37,16 @@ class Wording:
     told_apart: str
     rests_on: str
     unseen: str
+    remedy: str = (
+        "To find out, check the rows that rows_to_check(100) names, and fit again with gold=."
+    )
     may_vary: str = ""
     vary: str = ""
 
     def explain_limits(self, rates: Rates) -> list[str]:
         """Return the sentences that end every summary of an estimate without gold rows."""
         rests_on = {"may vary": self.may_vary, "vary": self.vary}.get(rates) or self.rests_on
-        return [
-            rests_on,
-            f"{self.unseen} To find out, check the rows that rows_to_check(100) names, and fit "
-            "again with gold=.",
-        ]
+        return [rests_on, f"{self.unseen} {self.remedy}".rstrip()]
 
 
 _LABELS = Wording(
@@ -65,6 +66,15 @@ _LABELS = Wording(
         "reach down to what the easy rows alone show."
     ),
     unseen="Errors that follow the features look like the classes themselves, and are not counted.",
+)
+_KNOWN_RATES = attrs.evolve(
+    _LABELS, rests_on="This assumes that the given rates are right, for easy and hard rows alike."
+)
+_CLEAN_LABELS = attrs.evolve(
+    _LABELS,
+    rests_on="This assumes that the labels are right.",
+    unseen="Wrong ones are not looked for.",
+    remedy="",  # rows_to_check names no row whose label is certain
 )
 _POSITIVES = Wording(
     kind="positives",
@@ -149,8 +159,12 @@ def choose_wording(model: ContaminationModel) -> Wording:
         return _POSITIVES if model.label_model is None else _KNOWN_CHANCES
     if model.label_model is not None and not np.isnan(model.mixing).any():
         return _BAGS
-    is_labels = model.unlabeled is None and model.sample_names.tolist() == model.classes.tolist()
-    return _LABELS if is_labels else _SAMPLES
+    if model.unlabeled is not None or model.sample_names.tolist() != model.classes.tolist():
+        return _SAMPLES
+    if (np.diag(model.mixing) == 1).all():
+        return _CLEAN_LABELS
+    known = model.mixing if model.flip_rates is None else model.flip_rates
+    return _LABELS if np.isnan(known).any() else _KNOWN_RATES
 
 
 def explain_no_difference(told_apart: str, *, is_stored: bool) -> str:

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from weaksup._utils.summary import Summary, Table, matrix_table, percent, shares_table
@@ -26,28 +27,50 @@ def summarise(found: "Decontamination") -> Summary:
 
 
 def _finding(found: "Decontamination") -> str:
-    """Say in one sentence what was found, where one number says it."""
+    """Say briefly what was found, where one number says it."""
     diagnostics, kind = found.diagnostics, found.diagnostics.wording.kind
     if not (diagnostics.distinguishable or found.gold):
         return "Nothing could be estimated."
-    if kind == "positives":
-        assert found.unlabeled is not None  # for the type checker
-        cell = found.unlabeled, int(found.uncertainty.known[1 - found.unlabeled].argmax())
-        share, low, high = (each[cell] for each in (found.mixing, *found.mixing_interval))
-        return (
-            f"About {share:.1%} of the unlabeled rows are of the class "
-            f"{quote(found.classes[[cell[1]]])} ({low:.1%} to {high:.1%})."
-        )
-    if kind != "labels":
+    if kind in ("positives", "batch"):
+        return _sought_class(found)
+    return _wrong_labels(found) if kind == "labels" else ""
+
+
+def _sought_class(found: "Decontamination") -> str:
+    """Give the unlabeled rows' share of the one labelled class, or else of the one unseen class."""
+    assert found.unlabeled is not None  # for the type checker
+    is_labelled = np.delete(found.likelihood, found.unlabeled, axis=1).any(axis=1)
+    is_sought = is_labelled if is_labelled.sum() == 1 else ~is_labelled
+    if is_sought.sum() != 1:
         return ""
+    cell = found.unlabeled, is_sought.argmax()
+    share, low, high = (each[cell] for each in (found.mixing, *found.mixing_interval))
+    name = quote(found.classes[is_sought])
+    which = f"the class {name}" if is_sought is is_labelled else f"an unseen class, called {name}"
+    return f"About {share:.1%} of the unlabeled rows are of {which} ({low:.1%} to {high:.1%})."
+
+
+def _wrong_labels(found: "Decontamination") -> str:
     low, high = found.wrong_share_interval
-    if diagnostics.may_be_clean and not found.gold:
-        return f"No wrong labels were shown, but up to {high:.1%} may be wrong."
-    if diagnostics.overlapping and not found.gold:
-        return f"Between {low:.1%} and {high:.1%} of the labels are wrong."
+    if _may_be_overlap(found):
+        bounds = (
+            f"No wrong labels were shown, but up to {high:.1%} may be wrong."
+            if found.diagnostics.may_be_clean
+            else f"Between {low:.1%} and {high:.1%} of the labels are wrong."
+        )
+        return (
+            f"{bounds} The estimate of the wrong share, {found.wrong_share:.1%}, includes what may "
+            "be only overlap between the classes."
+        )
     if high == 0:
         return "The labels are taken to be right."
     return f"About {found.wrong_share:.1%} of the labels are wrong ({low:.1%} to {high:.1%})."
+
+
+def _may_be_overlap(found: "Decontamination") -> bool:
+    """Tell whether some of the estimated noise is not acted on."""
+    diagnostics = found.diagnostics
+    return not found.gold and (diagnostics.may_be_clean or bool(diagnostics.overlapping))
 
 
 def _tables(found: "Decontamination") -> list[Table]:
@@ -60,9 +83,8 @@ def _tables(found: "Decontamination") -> list[Table]:
         return [shares_table(caption, found.classes, shares, (low, high))]
     classes, samples = ("true class", found.classes), (wording.sample, _sample_names(found))
     if wording.kind == "labels":
-        is_doubted = found.diagnostics.may_be_clean and not found.gold
         caption = "How often each true class gets each label" + (
-            ", if all overlap is read as errors" if is_doubted else ""
+            ", with what may be only overlap" if _may_be_overlap(found) else ""
         )
         rates = found.flip_rates, found.flip_rates_interval
         return [matrix_table(caption, *rates, classes, samples)]
