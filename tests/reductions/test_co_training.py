@@ -255,3 +255,36 @@ def test_risks_allow_for_views_that_overlap_or_share_noise(gap, shared):
         runs.append([found.risks_.mean(), 1 - found.score(rows[1000:], truth[1000:])])
     counted, error = np.mean(runs, axis=0)
     assert counted == pytest.approx(error, abs=0.03)
+
+
+def test_a_rule_may_name_many_classes():
+    truth = np.arange(100) % 25
+    rows = np.tile(np.eye(25)[truth], 2)
+    model = CoTrainingClassifier(rule=lambda view: view.argmax(axis=1)).reduce(rows, None)
+    assert_array_equal(model.classes[model.sample], truth)
+
+
+def test_gold_that_only_repeats_y_measures_nothing(fitted):
+    with pytest.warns(IdentificationWarning, match="y labels every gold row"):
+        repeated = CoTrainingClassifier(**QUICK).fit(X, Y, gold=Y)
+    assert_array_equal(repeated.risks_, fitted.risks_)
+    assert_array_equal(repeated.mixing_, fitted.mixing_)
+
+
+def test_a_sheet_has_the_rows_to_check_for_any_type_of_count(fitted):
+    assert_array_equal(fitted.review_sheet(X, np.int64(20))["row"], fitted.rows_to_check(20))
+
+
+@pytest.mark.filterwarnings("ignore::weaksup.IdentificationWarning")
+@pytest.mark.parametrize("n_corrections", [15, 30, 1000])
+def test_gold_that_holds_only_corrections_keeps_its_rows_and_misleads_no_others(n_corrections):
+    truth = np.arange(600) % 2
+    rows, y = np.random.default_rng(0).normal(truth[:, None], size=(600, 6)), hide(truth, 40)
+    plain = fit(rows, y)
+    wrong = np.flatnonzero(plain.posterior_.argmax(axis=1) != truth)[:n_corrections]
+    gold = np.where(np.isin(np.arange(600), wrong), truth, -1)
+    with pytest.warns(IdentificationWarning, match="picked for that"):
+        corrected = CoTrainingClassifier(**QUICK).fit(rows, y, gold=gold)
+    assert_array_equal(corrected.posterior_.argmax(axis=1)[wrong], truth[wrong])
+    assert corrected.score(rows, truth) > plain.score(rows, truth) - 0.02
+    assert_array_equal(corrected.risks_, plain.risks_)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from numbers import Integral
 from typing import Any, Self
 
 import attrs
@@ -19,13 +20,11 @@ from weaksup import (
 )
 from weaksup.plugin import (
     ChoosesRule,
-    Corrected,
     Lesson,
     all_or_nothing,
     as_rows,
     check_rows,
     check_weights,
-    correct_with_gold,
     lesson_of_posteriors,
     match_labels,
     read_gold,
@@ -34,6 +33,7 @@ from weaksup.plugin import (
 from weaksup.typing import CriterionLike, Features, Floats, Indices, Seed
 from weaksup_reductions._batch import batch_model
 from weaksup_reductions.co_training._first_labels import first_problem, read_given
+from weaksup_reductions.co_training._gold import train_with_gold
 from weaksup_reductions.co_training._rounds import co_train
 from weaksup_reductions.co_training._views import both_views, read_views, view_scorer
 
@@ -132,7 +132,7 @@ class CoTrainingClassifier(ChoosesRule, Configurable):
         """Learn the classes. With a `rule`, y may be None. The rest is as for any `Reduction`.
 
         Gold rows are labelled rows too. Unlike those of y, they are also taken as a sample of the
-        unlabeled rows, by which the shares and the errors are measured.
+        unlabeled rows, by which the shares and the errors are measured. So leave them out of y.
         """
         X = check_rows(self, X, reset=True)
         weight = check_weights(sample_weight, X)
@@ -154,7 +154,7 @@ class CoTrainingClassifier(ChoosesRule, Configurable):
         """Return the accuracy on the rows that y labels. Those labels are taken as right."""
         predicted = self.predict(X)
         weight = check_weights(sample_weight, predicted)
-        labels, given = read_given(y, self.unlabeled, weight)
+        labels, given = read_given(y, self.unlabeled, weight, once=True)
         if not len(labels):
             raise ValueError("score needs labelled rows, but y has none. See risks_ instead.")
         truth = match_labels(labels, self.classes_)[given]
@@ -175,7 +175,7 @@ class CoTrainingClassifier(ChoosesRule, Configurable):
     def review_sheet(self, X: Features, rows: int | ArrayLike = 100) -> Any:
         """As `MinmaxClassifier.review_sheet`. The given label is that of the weak classifier."""
         check_is_fitted(self)
-        rows = self.rows_to_check(rows) if isinstance(rows, int) else rows
+        rows = self.rows_to_check(int(rows)) if isinstance(rows, Integral) else rows
         by_both = attrs.evolve(
             self.decontamination_, posterior=self.posterior_, classes=self.classes_
         )
@@ -209,20 +209,12 @@ class CoTrainingClassifier(ChoosesRule, Configurable):
     def _co_train(
         self, X: Features, model: ContaminationModel, given: Indices, weight: Floats
     ) -> Lesson:
-        gold = np.full(len(given), -1) if model.gold is None else model.gold.codes
-        known, views = np.where(gold < 0, given, gold), read_views(self.views, X)
-        trained = co_train(X, views, model, known, weight, **shared_options(self))
+        views = read_views(self.views, X)
+        train = partial(co_train, X, views, weight=weight, **shared_options(self))
+        trained, truth = train_with_gold(train, model, given, weight)
         self.posterior_, self.n_rounds_ = trained.posterior, trained.n_rounds
+        known = given if model.gold is None else np.maximum(given, model.gold.codes)
         self.decontamination_ = attrs.evolve(trained.first, checked=np.flatnonzero(known >= 0))
-        truth: Floats | Corrected = trained.cautious
-        if trained.first.gold is not None:  # there are gold rows, and they are a fair sample
-            truth = correct_with_gold(
-                trained.proba,
-                gold,
-                membership=model.membership,
-                votes=np.eye(len(model.classes))[trained.proba.argmax(axis=1)],
-                weight=weight * (given < 0),
-            )
         return lesson_of_posteriors(trained.predict_proba, trained.proba, truth, weight)
 
     def _start(self, X: Features, y: Any, weight: Floats) -> tuple[ContaminationModel, Indices]:

@@ -22,9 +22,11 @@ from weaksup_reductions._batch import batch_model
 from weaksup_reductions.co_training._views import read_views, view_scorer
 
 
-def read_given(y: Any, unlabeled: Any, weight: Floats) -> tuple[NDArray[Any], Indices]:
+def read_given(
+    y: Any, unlabeled: Any, weight: Floats, *, once: bool = False
+) -> tuple[NDArray[Any], Indices]:
     """Return the labels in y, of which there may be none, and each row's position or -1."""
-    labels, given = encode_labels(y, unlabeled=unlabeled, n_rows=len(weight))
+    labels, given = encode_labels(y, unlabeled=unlabeled, once=once, n_rows=len(weight))
     check_marker(y, labels, unlabeled)
     return _with_weight(labels, given, weight)
 
@@ -106,7 +108,7 @@ def _ask_rule(
         )
     try:
         voted, votes = _with_weight(*encode_labels(answers, unlabeled=unlabeled), weight)
-        classes, position = encode_labels([*labels.tolist(), *voted.tolist()])
+        classes, position = encode_labels([*labels.tolist(), *voted.tolist()], once=True)
     except ValueError as error:
         raise ValueError(f"rule must return class labels of the kind in y. {error}") from error
     if len(classes) < 2 or not len(voted):
