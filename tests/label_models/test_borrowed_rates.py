@@ -1,3 +1,4 @@
+import dask.array as da
 import numpy as np
 import pytest
 from planted import cyclic
@@ -40,3 +41,15 @@ def test_wrong_labels_are_found_among_classes_of_five_rows(n_classes, wrong_shar
     )
     n_wrong, n_found = np.sum(y != truth), np.sum((y != truth)[flagged])
     assert n_found >= 0.9 * max(n_wrong, len(flagged))
+
+
+@pytest.mark.filterwarnings("ignore::weaksup.IdentificationWarning")
+def test_a_dask_array_that_is_collected_whole_is_counted_once():
+    rng, truth = np.random.default_rng(0), np.arange(1200) % N_CLASSES
+    evidence = rng.standard_normal((len(truth), N_CLASSES)) + 3 * np.eye(N_CLASSES)[truth]
+    scores, y = softmax(3 * evidence, axis=1) @ UNIFORM, flip_labels(truth, UNIFORM, random_state=1)
+    plain, lazy = (
+        LabelNoiseClassifier(scorer="precomputed", random_state=0).fit(X, y)
+        for X in (scores, da.from_array(scores, (500, -1)))
+    )
+    assert lazy.mixing_ == pytest.approx(plain.mixing_, abs=0.001)

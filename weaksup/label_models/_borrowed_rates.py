@@ -51,7 +51,8 @@ def borrow_rates(samples: Samples, mixing: Floats) -> Floats:
     label, n_classes = samples.sample, samples.n_samples
     weight = samples.weight * samples.as_seen().sizes.sum() / samples.sizes.sum()
     start = flip_rates_from_mixing(mixing, samples.sizes) * np.bincount(label, weight)[:, None]
-    start *= samples.all_rows_per_row
+    all_rows_per_row = samples.all_rows_per_row
+    start *= all_rows_per_row
     flip_rates, unread = _Counts(start).shrunk(_STRENGTHS[-1], _STRENGTHS[1]), None
     for _ in range(_TURNS):
         link = calibrate(samples.link_rows, flip_rates)
@@ -62,7 +63,7 @@ def borrow_rates(samples: Samples, mixing: Floats) -> Floats:
             table = np.bincount(cells.ravel(), own.ravel(), n_classes**2).reshape(start.shape)
             if unread is None:
                 # The start has counted stored scores beyond a subsample, and those go on counting.
-                unread = (start - table).clip(0) if samples.has_more else 0.0
+                unread = (start - table).clip(0) if all_rows_per_row > 1 else 0.0
             counts = _Counts(table + unread)
             best, likelihood = counts.left_out(near, label, own).likeliest(proba, weight)
         flip_rates = counts.shrunk(*best)
