@@ -20,7 +20,7 @@ from weaksup.labels import (
     warn_of_blanks,
 )
 from weaksup.mixing import normalize
-from weaksup.model import check_weights, read_gold
+from weaksup.model import check_gold_order, check_weights, read_gold
 from weaksup.scoring import FeatureEncoder, holdout_units, settle_columns
 
 __all__ = [
@@ -37,6 +37,7 @@ __all__ = [
     "all_or_nothing",
     "as_array",
     "as_rows",
+    "check_gold_order",
     "check_level",
     "check_marker",
     "check_rows",

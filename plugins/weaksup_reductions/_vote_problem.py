@@ -48,6 +48,8 @@ def state_votes(X: Features, votes: Votes, label_model: VoteModel) -> Contaminat
 
 def count_named(votes: Votes, *, all_rules: bool = False) -> tuple[NDArray[Any], Floats]:
     """Return the classes, and how often each row names each, as in the model of `state_votes`."""
+    if not len(votes.label):
+        raise ValueError("y holds no votes: it is empty, or every value is missing.")
     membership, named = _samples(votes, all_rules)
     return votes.classes, membership @ (1.0 * named)
 

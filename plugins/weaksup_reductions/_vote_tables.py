@@ -10,12 +10,23 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from weaksup.plugin import as_array, column_names, encode_labels, holds_integers, quote
+from weaksup.plugin import (
+    as_array,
+    check_gold_order,
+    column_names,
+    encode_labels,
+    holds_integers,
+    quote,
+)
 from weaksup.typing import Indices
 from weaksup_reductions._label_matrix import is_label_matrix, read_label_matrix
 
 # More votes than this cannot be an id column, which the limit on classes would refuse.
 _MANY_VOTES = 10_000
+# Gold may add this many classes that do not repeat.
+_FEW_ADDED = 20
+# What a gap becomes in a text file or an array of strings.
+_WRITTEN_GAPS = ("", "nan", "None", "<NA>", "-1")
 
 
 class _Default(Enum):
@@ -56,32 +67,58 @@ def read_votes(
     *,
     gold: Any = None,
     unlabeled: Any,
-    may_be_empty: bool = False,
+    is_new: bool = False,
 ) -> Votes:
-    """Read the arguments of `aggregate_votes`: the three columns of a long table, or a wide one."""
-    is_wide = annotator is None and label is None
-    if unlabeled is USUAL_GAP:
-        unlabeled = -1 if is_wide else None
-    if not is_wide:
-        return read_long(
-            item, annotator, label, gold=gold, unlabeled=unlabeled, may_be_empty=may_be_empty
-        )
+    """Read the arguments of `aggregate_votes`: the three columns of a long table, or a wide one.
+
+    A table that `is_new` meets the classes of an earlier fit. It may hold no vote at all, or no
+    label twice.
+    """
+    if annotator is None and label is None:
+        marker = -1 if unlabeled is USUAL_GAP else unlabeled
+        _check_wide(item)
+        by_row = _gold_by_row(gold, item) if isinstance(gold, Mapping) else gold
+        votes = read_wide(item, gold=by_row, unlabeled=marker, is_new=is_new)
+    else:
+        marker = None if unlabeled is USUAL_GAP else unlabeled
+        votes = read_long(item, annotator, label, gold=gold, unlabeled=marker, is_new=is_new)
+    check_gold_order(gold, item)
+    if unlabeled is not None:
+        _refuse_gaps_as_classes(votes)
+    return votes
+
+
+def _check_wide(item: Any) -> None:
     if getattr(item, "ndim", 2) != 2 or (isinstance(item, list) and all(map(np.isscalar, item))):
         raise ValueError(
             "Give a table with a row for each item and a column for each annotator, or else the "
             "three columns item, annotator and label."
         )
-    if isinstance(gold, Mapping):
-        by_row = np.full(np.shape(item)[0], None)
-        if hasattr(item, "iloc") and list(item.index) != list(range(len(by_row))):
+
+
+def _gold_by_row(gold: Mapping[Any, Any], table: Any) -> NDArray[Any]:
+    """Turn a mapping from a wide table's rows into a column with gaps."""
+    by_row = np.full(np.shape(table)[0], None)
+    if hasattr(table, "iloc") and list(table.index) != list(range(len(by_row))):
+        raise ValueError(
+            "gold's keys could be positions of rows or the frame's index. Pass a column, such "
+            "as gold=frame.index.map(gold)."
+        )
+    if strangers := [row for row in gold if row not in range(len(by_row))]:
+        raise ValueError(f"gold's keys must be positions of rows, got {quote(strangers)}.")
+    by_row[[int(row) for row in gold]] = list(gold.values())
+    return by_row
+
+
+def _refuse_gaps_as_classes(votes: Votes) -> None:
+    """Gold may add a class, but a marker of its gaps would become that of all unchecked items."""
+    for name in np.delete(votes.classes, votes.label).tolist():
+        if name == -1 or name in _WRITTEN_GAPS:
             raise ValueError(
-                "gold's keys could be positions of rows or the frame's index. Pass a column, such "
-                "as gold=frame.index.map(gold)."
+                f"gold holds {name!r}, which no vote names. If it marks the items that were not "
+                f"checked, use None or NaN, or set unlabeled={name!r}. If it is a class, set "
+                "unlabeled=None."
             )
-        if strangers := [row for row in gold if row not in range(len(by_row))]:
-            raise ValueError(f"gold's keys must be positions of rows, got {quote(strangers)}.")
-        by_row[list(gold)], gold = list(gold.values()), by_row
-    return read_wide(item, gold=gold, unlabeled=unlabeled, may_be_empty=may_be_empty)
 
 
 def read_long(
@@ -91,7 +128,7 @@ def read_long(
     *,
     gold: Any = None,
     unlabeled: Any = None,
-    may_be_empty: bool = False,
+    is_new: bool = False,
 ) -> Votes:
     """Read a table with a row for each vote. The parameters are those of `aggregate_votes`."""
     item, annotator = as_column(item, "item"), as_column(annotator, "annotator")
@@ -109,7 +146,7 @@ def read_long(
         item_ids, row = _encode_ids(item, "item")
         gold_row = row
     annotator_ids, column = _encode_ids(annotator, "annotator")
-    classes, code = _encode_votes(said, label, unlabeled, "label", may_be_empty)
+    classes, code = _encode_votes(said, label, unlabeled, "label", is_new)
     shape = len(item_ids), len(annotator_ids)
     membership, column, code = _collect(shape, len(classes), row, column, code)
     votes = Votes(
@@ -130,9 +167,7 @@ def read_long(
     return _add_gold(votes, gold_row, truth, unlabeled, "label")
 
 
-def read_wide(
-    y: Any, *, gold: Any = None, unlabeled: Any = None, may_be_empty: bool = False
-) -> Votes:
+def read_wide(y: Any, *, gold: Any = None, unlabeled: Any = None, is_new: bool = False) -> Votes:
     """Read a table with a row for each item and a column for each annotator.
 
     Parameters
@@ -144,6 +179,8 @@ def read_wide(
     gold : array-like of shape (n_rows,), optional
         The true classes, with gaps.
     unlabeled : scalar, optional
+    is_new : bool, default=False
+        As for `read_votes`.
 
     Examples
     --------
@@ -173,10 +210,10 @@ def read_wide(
             raise ValueError("y has two columns of one name. Give each annotator one column.")
     if is_label_matrix(table):
         membership, column, label = read_label_matrix(table, unlabeled)
-        classes, code = _encode_votes(label, y, None, "y", may_be_empty, once=True)
+        classes, code = _encode_votes(label, y, None, "y", is_new, once=True)
     else:
         row, column, label = _entries(table, unlabeled)
-        classes, code = _encode_votes(label, y, unlabeled, "y", may_be_empty)
+        classes, code = _encode_votes(label, y, unlabeled, "y", is_new)
         membership, column, code = _collect(table.shape, len(classes), row, column, code)
     votes = Votes(
         membership=membership,
@@ -256,15 +293,21 @@ def _collect(
 
 def _add_gold(votes: Votes, row: Indices, truth: NDArray[Any], unlabeled: Any, name: str) -> Votes:
     """Give each `row` its true class, which may be one that got no vote."""
-    voted, (known, code) = votes.classes, encode_classes(truth, unlabeled, "gold")
+    voted, (known, code) = votes.classes, encode_classes(truth, unlabeled, "gold", once=True)
     if voted.dtype.kind in "biu" and known.dtype.kind == "f":  # floats only for NaN
-        known = known.astype(bool if voted.dtype.kind == "b" else int)
+        known = known.astype(bool if voted.dtype.kind == "b" and {*known} <= {0, 1} else int)
     both = _join(voted, known)
     classes, position = encode_classes(both, None, f"{name}, with gold,", once=True)
     if min(len(voted), len(known)) > 1 and len(classes) == len(both):
         raise ValueError(
             f"gold holds {quote(known)}, but {name} holds {quote(voted)}. "
             "Write the classes the same way in both."
+        )
+    # Among many classes, all the gold items may differ. Then the votes name most of those classes.
+    if (n_added := len(classes) - len(voted)) > max(_FEW_ADDED, 0.9 * len(truth)):
+        raise ValueError(
+            f"gold has {n_added} values that no vote names, in {len(truth)} rows, like an id "
+            "column. Pass the items' true classes."
         )
     row, code, gold = row[code >= 0], position[len(voted) + code[code >= 0]], votes.gold.copy()
     gold[row] = code
@@ -300,7 +343,7 @@ def _encode_votes(
     source: Any,
     unlabeled: Any,
     name: str,
-    may_be_empty: bool,
+    is_new: bool,
     once: bool = False,
 ) -> tuple[NDArray[Any], Indices]:
     """Encode the labels that were read from `source`, a column or a table."""
@@ -309,8 +352,8 @@ def _encode_votes(
         classes, code = encode_classes(distinct, unlabeled, name, once=True)
         code = code[position]
     else:
-        classes, code = encode_classes(values, unlabeled, name, once=once)
-    if not (len(classes) or may_be_empty):
+        classes, code = encode_classes(values, unlabeled, name, once=once or is_new)
+    if not (len(classes) or is_new):
         raise ValueError(f"{name} holds no votes: it is empty, or every value is missing.")
     if classes.dtype.kind == "f" and holds_integers(source):
         classes = classes.astype(int)

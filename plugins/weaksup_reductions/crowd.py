@@ -84,7 +84,7 @@ class CrowdClassifier(Reduction):
         return state_votes(X, votes, VoteModel(source=votes.annotator))
 
     def named_classes(self, y: Any) -> tuple[NDArray[Any], Floats]:
-        return count_named(self._read(y))
+        return count_named(self._read(y, is_new=True))
 
     @property
     def annotator_labels_(self) -> list[tuple[Any, Any]]:
@@ -114,8 +114,8 @@ class CrowdClassifier(Reduction):
         pairs = zip(self._fitted().sources.source.tolist(), self.annotator_labels_, strict=False)
         return {source: name for source, (name, _) in pairs}
 
-    def _read(self, y: Any) -> Votes:
-        votes = read_wide(y, unlabeled=self.unlabeled)
+    def _read(self, y: Any, *, is_new: bool = False) -> Votes:
+        votes = read_wide(y, unlabeled=self.unlabeled, is_new=is_new)
         # Of 1 and -1 alone, -1 is likelier a class than the silence of rules that only say 1.
         is_signed = len(votes.classes) == 1 and len(read_wide(y).classes) == 2
         return votes if is_signed and self.unlabeled == -1 else with_classes(votes)

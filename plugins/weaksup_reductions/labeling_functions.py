@@ -108,11 +108,12 @@ class LabelingFunctionClassifier(Reduction):
         return tabulate(self.decontamination_)
 
     def named_classes(self, y: Any) -> tuple[NDArray[Any], Floats]:
-        return count_named(self._read(y), all_rules=True)
+        return count_named(self._read(y, is_new=True), all_rules=True)
 
     @property
     def rule_labels_(self) -> list[tuple[Any, Any]]:
         return list(self.decontamination_.sample_names)
 
-    def _read(self, y: Any) -> Votes:
-        return with_classes(read_wide(y, unlabeled=self.unlabeled), self.classes, self.class_shares)
+    def _read(self, y: Any, *, is_new: bool = False) -> Votes:
+        votes = read_wide(y, unlabeled=self.unlabeled, is_new=is_new)
+        return with_classes(votes, self.classes, self.class_shares)

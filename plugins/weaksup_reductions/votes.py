@@ -119,7 +119,7 @@ class AggregatedVotes(Stamped):
         AggregatedVotes
             The items, their classes and the class shares are new. The rest is as it was fitted.
         """
-        votes = read_votes(item, annotator, label, unlabeled=self._unlabeled, may_be_empty=True)
+        votes = read_votes(item, annotator, label, unlabeled=self._unlabeled, is_new=True)
         votes = match_votes(votes, self.annotator_ids, self.classes, is_wide=label is None)
         posterior = self._fit.apply(votes.membership, votes.annotator, votes.label)
         shares = posterior.mean(axis=0)

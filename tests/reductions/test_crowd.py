@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from planted import QUICK, class_errors, cyclic, noisy_gaussians
 
 from weaksup.datasets import flip_labels
-from weaksup.reductions import CrowdClassifier, aggregate_votes
+from weaksup.reductions import CrowdClassifier, LabelingFunctionClassifier, aggregate_votes
 
 RATES = [cyclic(3, 0.1), cyclic(3, 0.4), np.full((3, 3), 1 / 3), 0.5 * np.eye(3) + [0.5, 0, 0]]
 
@@ -97,3 +97,15 @@ def test_score_is_the_true_accuracy():
 def test_votes_and_gold_in_another_form_are_explained(y, gold, message):
     with pytest.raises((TypeError, ValueError), match=message):
         CrowdClassifier().fit([[0], [1]], y, gold=gold)
+
+
+@pytest.mark.filterwarnings("ignore::weaksup.IdentificationWarning")
+@pytest.mark.parametrize("reduction", [CrowdClassifier, LabelingFunctionClassifier])
+def test_a_few_rows_of_many_classes_can_be_scored(reduction):
+    truth = np.arange(600) % 30
+    scores, votes = 0.01 + 0.7 * np.eye(30)[truth], np.c_[truth, truth, truth]
+    fitted = reduction(scorer="precomputed", random_state=0).fit(scores, votes)
+    votes[:, 1:] = -1
+    assert fitted.score(scores[:30], votes[:30]) > 0.95
+    with pytest.raises(ValueError, match="no votes"):
+        fitted.score(scores[:30], np.full((30, 3), -1))

@@ -213,3 +213,45 @@ def test_a_large_matrix_of_integers_is_read_as_any_other_table(dtype, unlabeled)
     assert (quick.membership != usual.membership).nnz == 0
     for field in ("annotator", "label", "classes"):
         assert_array_equal(getattr(quick, field), getattr(usual, field))
+
+
+@pytest.mark.parametrize(
+    ("labels", "gap"), [(np.arange(3), -1), (np.arange(3), -1.0), (NAMES, ""), (NAMES, "nan")]
+)
+def test_a_marker_of_gaps_in_gold_does_not_become_a_class(labels, gap):
+    gold = np.where(ITEM < 50, labels[TRUTH[ITEM]], gap)
+    with pytest.raises(ValueError, match="which no vote names"):
+        aggregate_votes(ITEM, WHO, labels[LABEL], gold=gold)
+    result = aggregate_votes(ITEM, WHO, labels[LABEL], gold=gold, unlabeled=gap)
+    assert_array_equal(result.classes, labels)
+    assert np.mean(result.labels == labels[TRUTH]) > 0.9
+
+
+def test_a_marker_in_gold_is_not_read_as_true():
+    with pytest.raises(ValueError, match="gold holds -1, which no vote names"):
+        aggregate_votes(ITEM, WHO, LABEL == 1, gold=np.where(ITEM < 50, TRUTH[ITEM] == 1, -1.0))
+
+
+def test_gold_may_add_the_class_minus_one_if_nothing_marks_gaps():
+    result = aggregate_votes(ITEM, WHO, LABEL, gold={999: -1}, unlabeled=None)
+    assert result.labels[-1] == -1
+
+
+def test_gold_meets_the_right_rows_of_a_wide_table():
+    table = np.full((300, 6), -1)
+    table[ITEM, WHO] = LABEL
+    shuffled = pd.Series(TRUTH).sample(frac=1, random_state=0)
+    with pytest.raises(ValueError, match="another order"):
+        aggregate_votes(pd.DataFrame(table), gold=shuffled)
+    with pytest.raises(ValueError, match="id column"):
+        aggregate_votes(table, gold=np.arange(300))
+    assert aggregate_votes(table, gold={7.0: 2}).posterior[7, 2] == 1
+
+
+def test_among_many_classes_gold_and_new_votes_need_not_repeat():
+    truth = np.arange(600) % 100
+    result = aggregate_votes(np.c_[truth, truth, truth])
+    assert_array_equal(result.apply(range(30), [0] * 30, truth[:30]).labels, truth[:30])
+    item, who = np.indices((600, 3)).reshape(2, -1)
+    result = aggregate_votes(item, who, truth[item], gold=dict(enumerate(truth[:30])))
+    assert_array_equal(result.labels, truth)

@@ -1,6 +1,6 @@
 """What is known: the observed samples, and the known entries of their mixing."""
 
-from weaksup.model._gold import Gold, distinct_gold, read_gold
+from weaksup.model._gold import Gold, check_gold_order, distinct_gold, read_gold
 from weaksup.model._known import (
     check_known,
     check_table_size,
@@ -16,6 +16,7 @@ __all__ = [
     "ContaminationModel",
     "Gold",
     "Pools",
+    "check_gold_order",
     "check_known",
     "check_table_size",
     "check_weights",

@@ -56,13 +56,7 @@ def read_gold(gold: Any, classes: NDArray[Any], X: Features, unlabeled: Any = No
         labels = list(dict.fromkeys(chain.from_iterable(each_chunk(_labels, gold))))
     else:
         labels, codes = distinct_gold(gold, count_rows(X))
-    if hasattr(gold, "iloc") and hasattr(X, "iloc"):
-        in_order = gold.index.equals(X.index)
-        if not in_order and gold.index.isin(X.index).all():
-            raise ValueError(
-                "gold has the index of X in another order. Pass gold.loc[X.index] to go by the "
-                "index, or gold.to_numpy() to go by position."
-            )
+    check_gold_order(gold, X)
     position = {_GAP: -1, unlabeled: -1} | {name: k for k, name in enumerate(classes.tolist())}
     if strangers := [label for label in labels if label not in position]:
         if {str(label) for label in strangers} & {"", "nan", "None", "<NA>", str(_GAP)}:
@@ -82,6 +76,17 @@ def read_gold(gold: Any, classes: NDArray[Any], X: Features, unlabeled: Any = No
     if stays_lazy:
         return Gold(map_chunks(partial(_encode, position), gold, shape=(), dtype=np.intp))
     return Gold(_recode(position, labels, codes))
+
+
+def check_gold_order(gold: Any, X: Any) -> None:
+    """Refuse a pandas column of gold that has the index of X in another order."""
+    if hasattr(gold, "iloc") and hasattr(X, "iloc"):
+        in_order = gold.index.equals(X.index)
+        if not in_order and gold.index.isin(X.index).all():
+            raise ValueError(
+                "gold has the index of X in another order. Pass gold.loc[X.index] to go by the "
+                "index, or gold.to_numpy() to go by position."
+            )
 
 
 def distinct_gold(gold: Any, n_rows: int) -> tuple[list[Any], Indices]:
