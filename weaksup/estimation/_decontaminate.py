@@ -37,7 +37,7 @@ def decontaminate(
     random_state: Seed = None,
     verbose: bool = False,
 ) -> Decontamination:
-    """Estimate the unknown entries of Π, and the true class of each row.
+    """Estimate the true classes' shares of each sample, and the true class of each row.
 
     The classes must be jointly irreducible: each has a region where it is almost alone. If every
     class has a pure sample, they need only be linearly independent.

@@ -123,10 +123,6 @@ class _Reader:
     scale: float | None
     is_one_model: bool
 
-    def repeats(self, weight: Floats) -> Floats:
-        """Return how many observations each row is."""
-        return weight if self.scale is None else 1.0 * (weight > 0)
-
     def labels(self, chunk: _Chunk) -> Opinions:
         """Return what is known of one observation of each row, without reading X."""
         return Opinions(
@@ -154,8 +150,10 @@ def _correct_by_chunks(
     ranking: Floats,
     gold: Indices,
 ) -> CorrectedRows:
+    """Fit the correction to some collected rows, then correct and count all rows by chunks."""
     model, n_classes = scoring.input_model, posterior.shape[1]
     whole = _Chunk(model.X, model.sample, model.sample_weight, gold, posterior, ranking)
+    # Only a frequency table has rows that the working model repeats.
     is_table = bool((np.diff(np.asarray(scoring.input_rows)) == 0).any())
     total, squares, n_gold = sum_chunks(partial(_moments, is_table), model.sample_weight, gold)
     chance = min(most_gold_rows(n_classes) / max(n_gold, 1), 1)
@@ -216,10 +214,12 @@ def _pick(
     start: int,
     *arrays: Any,
 ) -> tuple[Indices, _Chunk, Floats]:
+    """Do the work of `_collect` in one chunk. `others` are positions among all rows."""
     chunk = _Chunk(*arrays)
     here = slice(*np.searchsorted(others, [start, start + len(chunk.gold)]))
     is_unchecked = chunk.gold[others[here] - start] < 0
-    n_gold = (chunk.gold >= 0) * (chunk.weight if is_table else chunk.weight > 0)
+    n_gold = (chunk.gold >= 0) * _observations(chunk.weight, is_table)
+    # Each count is rounded up or down at random, so that it is right on average.
     n_drawn = (chance * n_gold + uniform_at(seed, start, len(n_gold))).astype(int)
     drawn = np.repeat(np.arange(len(n_gold)), n_drawn)
     rows = np.append(others[here][is_unchecked] - start, drawn)
@@ -228,8 +228,14 @@ def _pick(
     return start + rows[order], chunk.take(rows[order]), weight[order]
 
 
+def _observations(weight: Floats, is_table: bool) -> Floats:
+    """Return how many observations each row is: its count in a frequency table, or else one."""
+    return weight if is_table else 1.0 * (weight > 0)
+
+
 def _moments(is_table: bool, start: int, weight: Floats, gold: Indices) -> Floats:
-    n_gold = np.sum((gold >= 0) * (weight if is_table else weight > 0))
+    """Return a chunk's weight, its sum of squared weights, and its number of gold observations."""
+    n_gold = np.sum((gold >= 0) * _observations(weight, is_table))
     return np.array([weight.sum(), weight @ weight, n_gold])
 
 
@@ -258,7 +264,7 @@ def _add_up(reader: _Reader, correction: Correction, start: int, *arrays: Any) -
     chunk, posterior, n_kinds = _Chunk(*arrays[:-1]), arrays[-1], correction.kinds.n_kinds
     known = reader.opinions(chunk) if n_kinds > 1 else reader.labels(chunk)
     kind = correction.kind(known, known.is_open & (chunk.gold < 0))
-    repeats = reader.repeats(chunk.weight)
+    repeats = _observations(chunk.weight, reader.scale is None)
     return _Sums(
         correction.census(known, chunk.gold, kind, repeats),
         sum_by_kind(known.membership, repeats * known.weight, kind, n_kinds, posterior),
@@ -301,9 +307,9 @@ def _known_zeros(
 
 
 def _encoder(scoring: Scoring) -> FeatureEncoder | None:
-    """Return what puts rows on one scale, or None if X is scores, or is no table."""
+    """Return what puts rows on one scale, or None if X is scores, or has no columns."""
     encoder = getattr(scoring.scorer, "encoder_", None)
-    is_table = len(getattr(scoring.model.X, "shape", ())) == 2
-    if scoring.is_precomputed or not (encoder or is_table):
+    has_columns = len(getattr(scoring.model.X, "shape", ())) == 2
+    if scoring.is_precomputed or not (encoder or has_columns):
         return None
     return encoder or FeatureEncoder().fit_rows(scoring.table, slice(None))

@@ -41,6 +41,9 @@ _LEAKED_DISCOVERIES = 0.25
 class Decontamination(Stamped):
     """The result of `decontaminate`. `str` gives a summary, as does a notebook.
 
+    A *sample* is the rows that have one weak label: a given label, a candidate set, or one
+    annotator's vote for one class.
+
     Attributes
     ----------
     classes : ndarray of shape (n_classes,)
@@ -52,11 +55,11 @@ class Decontamination(Stamped):
     unlabeled : int or None
         The model's unlabeled sample.
     mixing : ndarray of shape (n_samples, n_classes)
-        Π̂, or P(class | sample). The known entries are exactly as given.
+        The true classes' shares of each sample. The known entries are exactly as given.
     flip_rates : ndarray of shape (n_classes, n_samples)
         P(sample | class). With one sample for each label, P(given label | true class).
     supported_mixing : ndarray of shape (n_samples, n_classes)
-        Π̂ without any noise that may be mere overlap. Flags and corrections go by this.
+        `mixing` without any noise that may be mere overlap. Flags and corrections go by this.
     class_shares : ndarray of shape (n_classes,)
         The true classes' shares of all rows together.
     posterior : ndarray of shape (n_rows, n_classes)
@@ -119,12 +122,15 @@ class Decontamination(Stamped):
 
     @property
     def kappa(self) -> Floats | None:
-        """Each class's κ of equation (11) for Π̂, or None if it has no inverse."""
+        """How much of each class's sample is a blend of the other samples: κ in equation (11).
+
+        It is None if `mixing` has no inverse.
+        """
         return self._equation_11[0]
 
     @property
     def nu(self) -> Floats | None:
-        """The ν of that equation, of shape (n_classes, n_classes), or None."""
+        """Each other sample's part of `kappa`, as (n_classes, n_classes): ν in that equation."""
         return self._equation_11[1]
 
     @property
@@ -206,7 +212,10 @@ class Decontamination(Stamped):
 
     @property
     def mixing_interval(self) -> Interval:
-        """(low, high) for each entry of Π. Like all these intervals, it assumes irreducibility."""
+        """(low, high) for each entry of `mixing`.
+
+        Without gold rows, all these intervals assume that each class is almost alone somewhere.
+        """
         return self.uncertainty.mixing_interval(self.mixing)
 
     @property
@@ -216,14 +225,14 @@ class Decontamination(Stamped):
 
     @property
     def kappa_interval(self) -> Interval | None:
-        """(low, high) for each κ of equation (11)."""
+        """(low, high) for each entry of `kappa`."""
         if self.kappa is None:
             return None
         return self.uncertainty.interval(self._nu_draws().sum(axis=2), self.kappa, least=-np.inf)
 
     @property
     def nu_interval(self) -> Interval | None:
-        """(low, high) for each ν of equation (11)."""
+        """(low, high) for each entry of `nu`."""
         if self.nu is None:
             return None
         return self.uncertainty.interval(self._nu_draws(), self.nu, least=-np.inf)

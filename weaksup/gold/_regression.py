@@ -184,9 +184,8 @@ def _fit_folds(
         logits -= logits.max(axis=2, keepdims=True)
         odds = np.exp(logits.clip(-60))  # smaller numbers are very slow in single precision
         total = odds.sum(axis=2, keepdims=True)
-        surprise = np.sum(counts * np.log(total), dtype=float) - np.sum(
-            learnt * logits, dtype=float
-        )
+        surprise = np.sum(counts * np.log(total), dtype=float)
+        surprise -= np.sum(learnt * logits, dtype=float)
         error = odds * (counts / total) - learnt
         slopes, weights = unpack(point)
         pull = np.append(slopes * slope_step**2, weights * step**2)

@@ -149,9 +149,8 @@ def _keep_counted(model: ContaminationModel, bag: Indices) -> Indices | None:
     weight, lightest = model.sample_weight, np.full(bag.max() + 1, np.inf)
     np.minimum.at(lightest, bag[weight > 0], weight[weight > 0])
     counts = one_each(bag, weight / lightest[bag], len(lightest)).T @ model.mixing[model.sample]
-    is_whole = (np.abs(counts - counts.round()) < _ROUNDING).all(axis=1) & counts.round().any(
-        axis=1
-    )
+    whole = counts.round()
+    is_whole = (np.abs(counts - whole) < _ROUNDING).all(axis=1) & whole.any(axis=1)
     is_counted = is_whole[bag]
     if np.average(is_counted, weights=weight) < _NEARLY_ALL:
         return None
