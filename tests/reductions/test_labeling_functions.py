@@ -10,6 +10,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import NotFittedError
 
 from weaksup.reductions import CrowdClassifier, LabelingFunctionClassifier, aggregate_votes
+from weaksup.scoring import DefaultScorer
 
 
 def fit(X, votes, **options):
@@ -252,3 +253,16 @@ def test_too_many_rates_are_refused_at_once():
     votes = np.arange(12_000).reshape(-1, 6) // 6
     with pytest.raises(ValueError, match=r"12,000 distinct .* 2,000 classes.* aggregate_votes"):
         LabelingFunctionClassifier().fit(np.zeros((2000, 1)), votes)
+
+
+@pytest.mark.filterwarnings("ignore::weaksup.IdentificationWarning")
+@pytest.mark.parametrize("seed", range(8))
+def test_features_that_say_nothing_do_not_overturn_a_few_hundred_votes(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.choice(9, 400, p=[0.88] + [0.015] * 8)
+    votes = with_catch_all(rules(y, [*range(1, 9)] * 4, rng, 0.2, 0.001), 0)
+    X, new = rng.normal(size=(2, 400, 40))
+    fitted = fit(X, votes, scorer=DefaultScorer(n_trees=20, n_landmarks=100), cv=None)
+    wrong = fitted.classes_[fitted.posterior_.argmax(axis=1)] != y
+    assert wrong.mean() < majority_error(votes, y) + 0.03
+    assert np.mean(fitted.predict(new) == 0) > 0.9

@@ -20,6 +20,9 @@ from weaksup.typing import Floats, Indices, Mask
 if TYPE_CHECKING:
     from weaksup.label_models._base import LabelModel
 
+# A tilt whose factors are all above the first was found in full. So many tilts reach any link.
+_SLIGHT_TILT, _MOST_TILTS = 1e-6, 8
+
 
 @attrs.frozen(eq=False, kw_only=True)
 class Fit:
@@ -112,8 +115,16 @@ class Fit:
         """Tilt the link to the label model's class shares, if it has any."""
         if (shares := self.label_model.class_shares(self.model)) is None:
             return self
-        link = self.link.tilted(factors_for_shares(self.proba, self.model.sample_weight, shares))
-        return attrs.evolve(self, link=link, proba=link(self.scores))
+        link, proba = self.link, self.proba
+        # Rules may leave the link's own shares so far off that its probabilities are rounded to
+        # their floor. Each tilt then shows only a part of what is needed.
+        for _ in range(_MOST_TILTS):
+            factors = factors_for_shares(proba, self.model.sample_weight, shares)
+            link = link.tilted(factors)
+            proba = link(self.scores)
+            if factors.min() > _SLIGHT_TILT:
+                break
+        return attrs.evolve(self, link=link, proba=proba)
 
     def rescored(self, scorer: Scorer, posterior: Floats) -> Self:
         """Fit a scorer to posteriors, and calibrate its scores against the weak labels."""

@@ -22,6 +22,9 @@ from weaksup.typing import Floats, Indices, Mask
 
 # With this many rows of votes, the third turn is as good as the fifth.
 _MANY_ROWS, _TURNS_FOR_MANY = 100_000, 3
+# Whatever the features say, a class keeps the chance of so many of the rows. On a few hundred rows,
+# a link can otherwise rule out even the commonest class, and its votes could not bring it back.
+_DOUBTED_ROWS = 2
 # More rows do not make a rule's precision surer than this many random ones would, since its errors
 # follow the features. The benchmark `votes` measures how often the intervals then miss.
 _WORTH_OF_A_RULE, _WORTH_OF_AN_INDEPENDENT_RULE = 8.0, 100.0
@@ -72,6 +75,7 @@ class VoteModel(LabelModel):
                 weight=weight,
                 all_rules=self.all_rules,
             )
+        proba = normalize(proba + _DOUBTED_ROWS / len(proba))
         fitted = fit_votes(
             votes,
             sources,
@@ -81,7 +85,7 @@ class VoteModel(LabelModel):
             previous=self.fitted,
         )
         # Each row is judged by rates counted without it, so its likelihood is read off the fit.
-        likelihood = normalize(fitted.posterior / proba.clip(1e-300))
+        likelihood = normalize(fitted.posterior / proba)
         if (model.mixing == 0).any():
             likelihood = likelihood * (model.membership @ (model.mixing == 0) == 0)
         return attrs.evolve(self, fitted=fitted, likelihood=likelihood)
