@@ -105,3 +105,11 @@ def test_discoveries_keep_their_rate_where_the_classes_overlap():
         found = PUClassifier(**QUICK).fit(X, y).discoveries(fdr=0.1)
         false_shares.append(np.sum(found >= 700) / max(len(found), 1))
     assert 0.03 < np.mean(false_shares) < 0.12
+
+
+@pytest.mark.parametrize("hidden", [0.0, 0.02])
+def test_few_hidden_positives_beside_many_labelled_ones_have_a_narrow_interval(hidden):
+    samples = make_contaminated([[1 - hidden, hidden], [0, 1]], 1000, separation=5, random_state=0)
+    fitted = PUClassifier(**QUICK).fit(np.vstack(samples), np.repeat([0, 1], 1000))
+    low, high = (end[1] for end in fitted.unlabeled_shares_interval_)
+    assert low <= hidden + 1e-3 < high < 0.15

@@ -25,6 +25,9 @@ _RATIOS = np.array([0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 1.0])
 # The prior probabilities of a chance that rises evenly, and of one that has two levels, as when one
 # kind of positive is easier to find than another.
 _SHAPES = np.array([0.8, 0.2])
+# A chance that varies may do so by very little, with this prior probability. That reading remains
+# where nearly all positives are labelled, which leaves a chance no room to vary by more.
+_HARDLY_VARYING = 1e-4
 _STEPS = np.linspace(-5, 5, 61)
 # Neighbouring rows score each other, and no real score is quite normal. So the evidence is divided
 # by this, and counts no more than this many labelled rows.
@@ -75,7 +78,8 @@ class VaryingChance:
         posterior = np.tensordot(_SHAPES, softmax(np.where(is_possible, fit, -np.inf)), 1)
         varying = posterior[:-1].mean(axis=0).sum(axis=0) + 1e-300
         odds = varying.sum() / (posterior[-1].sum() + 1e-100)
-        return cls(plausibility=varying / varying.sum(), odds=float(odds))
+        plausibility = varying + _HARDLY_VARYING * posterior[-1].sum(axis=0)
+        return cls(plausibility=plausibility / plausibility.sum(), odds=float(odds))
 
     @property
     def share(self) -> float:
