@@ -138,3 +138,14 @@ def test_gold_among_a_thousand_classes_corrects_what_it_can():
     assert after > before + 0.08
     low, high = (end[0] for end in result.class_shares_interval)
     assert low < np.mean(truth == 0) < high
+
+
+def test_labels_that_take_turns_are_all_among_the_collected_rows():
+    rates = cyclic(2, 0.1)
+    X, y, truth = noisy_gaussians(rates, 5000, separation=2.5)
+    scores = true_posterior(X, np.ones(2), 2.5) @ rates
+    gold = np.where(np.random.default_rng(0).random(len(y)) < 0.05, truth, -1)
+    rows = np.column_stack([np.flatnonzero(y == k)[:1900] for k in (0, 1)]).ravel()
+    fitted = fit(da.from_array(scores[rows]), y[rows], gold=gold[rows])
+    shares = fitted.predict_proba(scores[rows]).mean(axis=0)
+    assert_allclose(shares, fitted.class_shares_, atol=0.02)

@@ -197,7 +197,9 @@ def _collect(
     """
     working = np.asarray(scoring.input_rows)
     step = -(-len(working) // enough_rows(whole.posterior.shape[1]))
-    others, weight = working[::step], step * scoring.model.sample_weight[::step]
+    # Taken label by label, since even steps through labels that take turns would miss some.
+    kept = np.sort(np.argsort(scoring.model.sample, kind="stable")[::step])
+    others, weight = working[kept], step * scoring.model.sample_weight[kept]
     pick = partial(_pick, others, weight, is_table, chance, scoring.seed)
     positions, parts, weights = zip(*each_chunk(pick, *whole, jobs=scoring.jobs), strict=True)
     X, *columns = zip(*parts, strict=True)
