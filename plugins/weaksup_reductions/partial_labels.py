@@ -68,7 +68,7 @@ class PartialLabelClassifier(Reduction):
         )
 
     def named_classes(self, y: Any) -> tuple[NDArray[Any], Floats]:
-        classes, candidates = _read_candidates(y)
+        classes, candidates = _read_candidates(y, once=True)
         return classes, candidates.astype(float)
 
     @property
@@ -76,8 +76,11 @@ class PartialLabelClassifier(Reduction):
         return list(self.decontamination_.sample_names)
 
 
-def _read_candidates(y: Any) -> tuple[NDArray[Any], Mask]:
-    """Return the sorted classes, and a table of rows by classes that marks the candidates."""
+def _read_candidates(y: Any, *, once: bool = False) -> tuple[NDArray[Any], Mask]:
+    """Return the sorted classes, and a table of rows by classes that marks the candidates.
+
+    `once` allows labels that seldom repeat, as those of a few test rows do.
+    """
     y = y if y is None else as_rows(y, "y")
     is_table = len(getattr(y, "shape", ())) == 2
     if is_table and y.shape[1] > 1:
@@ -85,12 +88,12 @@ def _read_candidates(y: Any) -> tuple[NDArray[Any], Mask]:
     if column_names(y):  # its one column may hold sets
         y = as_array(y)[:, 0]
     elif y is None or is_table:
-        classes, codes = encode_labels(y)
+        classes, codes = encode_labels(y, once=once)
         return classes, codes[:, None] == np.arange(len(classes))
     y = y.to_list() if hasattr(y, "to_list") else list(y)
     rows = [list(row) if _is_set(row) else [row] for row in y]
     lengths = [len(row) for row in rows]
-    classes, codes = encode_labels(np.fromiter(chain(*rows), dtype=object))
+    classes, codes = encode_labels(np.fromiter(chain(*rows), dtype=object), once=once)
     is_ordered = all(isinstance(row, list | tuple | np.ndarray) for row in y)
     if is_ordered and len(set(lengths)) == 1 and set(classes.tolist()) <= {0, 1} and lengths[0] > 1:
         return _read_table(np.array(rows))  # as sets, such lists could name only two classes

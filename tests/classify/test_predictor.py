@@ -16,7 +16,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import get_tags
 
 from weaksup import IdentificationWarning
-from weaksup.reductions import LabelNoiseClassifier, PUClassifier
+from weaksup.datasets import make_contaminated
+from weaksup.reductions import LabelNoiseClassifier, PUClassifier, RejectOptionClassifier
 from weaksup.scoring import DefaultScorer
 
 CLASSIFIERS = [name for name in SUPERVISED if hasattr(make(name), "predictor")]
@@ -189,3 +190,11 @@ def test_the_default_scorers_predictor_has_no_array_over_the_rows(name):
     assert len(X) not in lengths
     Spy(io.BytesIO()).dump(fitted)
     assert len(X) in lengths
+
+
+def test_an_absent_unseen_class_is_not_the_worst_in_the_summary():
+    samples = make_contaminated([[1, 0], [0, 1], [0.5, 0.5]], 300, separation=6, random_state=0)
+    fitted = RejectOptionClassifier(scorer=GaussianNB(), random_state=0)
+    fitted.fit(np.vstack(samples), np.repeat([0, 1, -1], 300))
+    in_use = fitted.summary().tables[-1].rows[1]
+    assert float(in_use[-1].split(",")[0]) < 0.1

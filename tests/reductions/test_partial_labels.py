@@ -195,3 +195,8 @@ def test_sets_that_fit_two_namings_are_reported(n_classes):
         )
     assert diagnostics.interchangeable == (tuple(range(n_classes)),)
     assert not diagnostics.identified
+
+
+def test_a_few_test_rows_of_many_classes_are_not_taken_for_ids():
+    classes, counts = PartialLabelClassifier().named_classes([{k, k + 40} for k in range(40)])
+    assert (len(classes), counts.sum()) == (80, 80)

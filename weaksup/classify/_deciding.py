@@ -15,6 +15,8 @@ from weaksup.estimation import Decontamination, summarise
 from weaksup.labels import quote
 from weaksup.typing import CriterionLike, Floats
 
+# A class of fewer rows, such as an unseen one that is absent, has no error to speak of.
+_LEAST_ROWS = 3
 _AIMS = {
     "minmax": "the least worst-class error",
     "accuracy": "the likeliest class",
@@ -96,7 +98,9 @@ class ChoosesRule(PredictsByRule):
     def _errors(self, rule: Rule) -> list[Any]:
         """Write a rule's accuracy, and its error on the worst class that can be measured."""
         lesson, found = self._lesson, self.decontamination_
-        measured = np.flatnonzero(lesson.is_known & (lesson.shares > 0))
+        measured = np.flatnonzero(
+            lesson.is_known & (lesson.shares > 0) & (lesson.sizes >= _LEAST_ROWS)
+        )
         has_basis = found.diagnostics.distinguishable or found.gold is not None
         if not (has_basis and len(measured)):
             return ["unknown", "unknown"]
