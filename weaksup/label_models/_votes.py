@@ -22,9 +22,9 @@ from weaksup.typing import Floats, Indices, Mask
 
 # With this many rows of votes, the third turn is as good as the fifth.
 _MANY_ROWS, _TURNS_FOR_MANY = 100_000, 3
-# Whatever the features say, a class keeps the chance of so many of the rows. On a few hundred rows,
-# a link can otherwise rule out even the commonest class, and its votes could not bring it back.
-_DOUBTED_ROWS = 2
+# This part of the features' usual error is spread over all classes. On a few hundred rows, a link
+# can otherwise rule out even the commonest class, and its votes could not bring it back.
+_DOUBT = 0.15
 # More rows do not make a rule's precision surer than this many random ones would, since its errors
 # follow the features. The benchmark `votes` measures how often the intervals then miss.
 _WORTH_OF_A_RULE, _WORTH_OF_AN_INDEPENDENT_RULE = 8.0, 100.0
@@ -75,7 +75,8 @@ class VoteModel(LabelModel):
                 weight=weight,
                 all_rules=self.all_rules,
             )
-        proba = normalize(proba + _DOUBTED_ROWS / len(proba))
+        doubt = _DOUBT * np.average(1 - proba.max(axis=1), weights=weight)
+        proba = normalize(proba + doubt / proba.shape[1])
         fitted = fit_votes(
             votes,
             sources,
@@ -85,7 +86,7 @@ class VoteModel(LabelModel):
             previous=self.fitted,
         )
         # Each row is judged by rates counted without it, so its likelihood is read off the fit.
-        likelihood = normalize(fitted.posterior / proba)
+        likelihood = normalize(fitted.posterior / proba.clip(1e-300))
         if (model.mixing == 0).any():
             likelihood = likelihood * (model.membership @ (model.mixing == 0) == 0)
         return attrs.evolve(self, fitted=fitted, likelihood=likelihood)
