@@ -84,7 +84,7 @@ def _holds_numbers(X: Features) -> Mask:
     if _is_pandas(X):
         return np.array([each.kind in "biuf" for each in X.dtypes.to_numpy()])
     types = _frame(X).schema.values()
-    return np.array([(t.is_numeric() or t.is_boolean()) and t not in _NOT_IN_NUMPY for t in types])
+    return np.array([(t.is_numeric() or t == nw.Boolean) and t not in _NOT_IN_NUMPY for t in types])
 
 
 def as_rows(X: Features, name: str = "X") -> Features:
