@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import row_norms, safe_sparse_dot
 
+from weaksup._utils.chunks import cached_batches
 from weaksup._utils.containers import is_sparse
 from weaksup._utils.pickles import Compressed, to_few_digits
 from weaksup._utils.rows import one_each
@@ -29,8 +30,6 @@ _N_NEIGHBOURS, _PULL = 7, 0.2
 _MANY_COLUMNS = 128
 # Encoded features are of order 1, so a squared distance below this is rounding.
 _ROUNDING = 1e-9
-# The kernel takes several passes, so it is computed in blocks that stay in the processor's cache.
-_BLOCK_CELLS = 60_000
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -104,9 +103,8 @@ class Landmarks(Compressed):
         is_alike = X.dtype == self.points.dtype
         points = self._prepared if is_alike else _Points.of(self.points.astype(X.dtype))
         kernel = points.distances(X)
-        size = _BLOCK_CELLS // kernel.shape[1] + 1
-        for start in range(0, len(kernel), size):
-            block = kernel[start : start + size]
+        for rows in cached_batches(kernel):  # as the kernel takes several passes
+            block = kernel[rows]
             bump = np.exp(-self.gamma * block)
             total = bump.copy()
             for height in _NARROWER:
